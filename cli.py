@@ -1,0 +1,6 @@
+"""Launch the command line from a checkout: ``python cli.py --help``."""
+
+from examiner.commands.app import main
+
+if __name__ == "__main__":
+    main()

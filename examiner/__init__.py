@@ -1,0 +1,67 @@
+"""Set and mark an exam for methods that find drinking glasses.
+
+These names are the whole public API. Each is imported on first use, so a solution that takes
+only `Picture`, `Report` and `Doubt` from here needs nothing but NumPy.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from examiner.api import grade, run
+    from examiner.errors import Refusal
+    from examiner.exam.training import Example, Examples, training
+    from examiner.marking.contract import Contract
+    from examiner.picture import Camera, Doubt, Picture, Report
+    from examiner.scorecard import Scorecard
+    from examiner.world.cell import Cell
+
+__version__ = "0.1.0"
+__all__ = [
+    "Camera",
+    "Cell",
+    "Contract",
+    "Doubt",
+    "Example",
+    "Examples",
+    "Picture",
+    "Refusal",
+    "Report",
+    "Scorecard",
+    "grade",
+    "run",
+    "training",
+]
+
+_HOMES = {
+    "Camera": "picture",
+    "Cell": "world.cell",
+    "Contract": "marking.contract",
+    "Doubt": "picture",
+    "Example": "exam.training",
+    "Examples": "exam.training",
+    "Picture": "picture",
+    "Refusal": "errors",
+    "Report": "picture",
+    "Scorecard": "scorecard",
+    "grade": "api",
+    "run": "api",
+    "training": "exam.training",
+}
+
+# In a checkout, arrangements/ and solutions/ stand beside this folder instead of inside it.
+if not Path(__file__).with_name("arrangements").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"examiner has no {name!r}; it offers {', '.join(__all__)}")
+    return getattr(import_module(f"examiner.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Exams: which arrangements are set, and their scenes."""

@@ -1,0 +1,71 @@
+"""What an exam is, without its answers. Scorecards, saved runs and exports all carry this."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+from pydantic import BaseModel, ConfigDict
+
+from examiner.scene import Key
+from examiner.world.cell import Cell
+
+
+class Span(BaseModel):
+    """Consecutive arrangements of one family."""
+
+    model_config = ConfigDict(frozen=True)
+
+    family: str
+    first: int
+    count: int
+
+
+class ExamIdentity(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    cell: Cell | None
+    """None for pictures that were read from a folder."""
+    arrangements: tuple[Span, ...]
+    secret: str | None = None
+    """The secret's fingerprint."""
+    content: str | None = None
+    """The fingerprint of what was given by hand: layouts, or a folder's pictures."""
+    fingerprint: str
+    """Of all the above. Equal fingerprints mean the same exam."""
+
+    def keys(self) -> list[Key]:
+        return [
+            Key(span.family, number)
+            for span in self.arrangements
+            for number in range(span.first, span.first + span.count)
+        ]
+
+
+def identify(
+    cell: Cell | None, keys: Iterable[Key], secret: str | None = None, content: str | None = None
+) -> ExamIdentity:
+    keys = list(keys)
+    # Unset values are left out, so that a later release may add some and keep these fingerprints.
+    settings = cell and cell.model_dump(mode="json", exclude_defaults=True)
+    return ExamIdentity(
+        cell=cell,
+        arrangements=spans_of(keys),
+        secret=secret,
+        content=content,
+        fingerprint=fingerprint([settings, sorted(keys), secret, content]),
+    )
+
+
+def spans_of(keys: Iterable[Key]) -> tuple[Span, ...]:
+    runs: list[tuple[Key, int]] = []
+    for key in keys:
+        if runs and key == (runs[-1][0].family, runs[-1][0].number + runs[-1][1]):
+            runs[-1] = (runs[-1][0], runs[-1][1] + 1)
+        else:
+            runs.append((key, 1))
+    return tuple(Span(family=key.family, first=key.number, count=count) for key, count in runs)
+
+
+def fingerprint(value: object) -> str:
+    """A short hash of any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,80 @@
+"""All that a solution sees and returns. Needs only NumPy, so any interpreter can load it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole: x right, y down, z forward. Integer (column, row) is a pixel's centre."""
+
+    matrix: NDArray[np.float64]
+    """3×3 intrinsics."""
+    pose: NDArray[np.float64]
+    """4×4 camera-to-world, in mm."""
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """One station's view of the table."""
+
+    grey: NDArray[np.uint8]
+    depth_mm: Floats
+    """Along the camera's z axis; NaN where there is no reading."""
+    camera: Camera
+    station: int
+    kind: str
+    sizes: Mapping[str, tuple[float, float]]
+    """The kind's (least, most) for height_mm, width_mm, base and any stem_mm and stem_top."""
+
+    @cached_property
+    def points_mm(self) -> Floats:
+        """(rows, columns, 3) world points; NaN where there is no reading."""
+        points = np.empty((*self.depth_mm.shape, 3), np.float32)
+        for axis, ray in enumerate(pixel_rays(self.camera, self.depth_mm.shape)):
+            points[..., axis] = ray * self.depth_mm + float(self.camera.pose[axis, 3])
+        return points
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """One glass in one picture."""
+
+    mask: Mask
+    asserted: Mask | None = None
+    """Those of the mask's pixels that are claimed although something stands in front."""
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A short reason for not calling something. Doubts are counted and change no mark."""
+
+    reason: str
+
+
+def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> tuple[Floats, ...]:
+    """World x, y and z of each pixel's ray, per mm of depth: read-only, stored by column."""
+    turn = camera.pose[:3, :3] @ np.linalg.inv(camera.matrix)
+    return _rays(tuple(turn.ravel().tolist()), shape)
+
+
+@lru_cache(maxsize=8)
+def _rays(turn: tuple[float, ...], shape: tuple[int, ...]) -> tuple[Floats, ...]:
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    planes = tuple(
+        np.asfortranarray(a * columns + b * rows + c, dtype=np.float32)
+        for a, b, c in np.reshape(turn, (3, 3))
+    )
+    for plane in planes:
+        plane.flags.writeable = False
+    return planes

@@ -1,0 +1,1 @@
+"""Sitting an exam: loading a solution, its process and limits, and the run loop."""

@@ -1,0 +1,1 @@
+"""The cell, the shapes of glasses, and the renderer."""

@@ -1,0 +1,1 @@
+"""The bundled solutions: ordinary plugins that use only the public API."""
