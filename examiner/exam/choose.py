@@ -86,6 +86,10 @@ def _numbered_keys(
 
 
 def _whole(option: str, value: object, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
         raise Refusal(f"{option} is {value!r}; give a whole number from {least} to {most:,}.")
     return int(value)

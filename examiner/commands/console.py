@@ -1,0 +1,82 @@
+"""Where commands speak: results on standard output; progress, notes and refusals on the other."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+
+from examiner.errors import Refusal
+
+MARKED, FAILED, REFUSED, CHECK_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
+
+Progress = Callable[[str, int, int], None]
+"""Called with the task's name, how much of it is done, and how much there is."""
+
+
+def show(*results: RenderableType) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    for result in results:
+        console.print(result)
+
+
+def write(text: str) -> None:
+    """Output for programs (JSON, CSV, TOML): UTF-8, exactly as given."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
+
+
+def note(text: str, style: str = "") -> None:
+    from examiner.display.text import printable
+
+    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console.print(printable(text, lines=True), style=style)
+
+
+def one_output(**flags: bool) -> None:
+    """Refuse two formats at once, such as --json with --csv."""
+    if len(chosen := [f"--{name}" for name, given in flags.items() if given]) > 1:
+        raise Refusal(f"{' and '.join(chosen)} both write to standard output. Choose one.")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal. Elsewhere, as in a log, a line now and then."""
+    from rich import progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _occasional_lines()
+        return
+    from examiner.display.text import printable
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def update(name: str, done: int, total: int) -> None:
+            if done < bar.tasks[0].completed or bar.tasks[0].finished:
+                bar.reset(task)
+            bar.update(task, description=printable(name), completed=done, total=total)
+
+        yield update
+
+
+def _occasional_lines(every_s: float = 20) -> Progress:
+    from time import monotonic
+
+    last = monotonic()
+
+    def update(name: str, done: int, total: int) -> None:
+        nonlocal last
+        if monotonic() - last > every_s:
+            last = monotonic()
+            note(f"{name}: {done:,} of {total:,}")
+
+    return update

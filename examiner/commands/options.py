@@ -1,0 +1,72 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+EXAM = "Choosing arrangements"
+MARKING = "Marking"
+SITTING = "Running the solution"
+OUTPUT = "Output"
+
+Run = Annotated[Path, Argument(metavar="RUN", help="A saved run's folder.", show_default=False)]
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Saved runs.", show_default=False)]
+
+Family = Annotated[
+    list[str] | None,
+    Option(metavar="F", help="ordinary, crowded or packed. Repeatable.", rich_help_panel=EXAM),
+]
+Arrangement = Annotated[
+    list[int] | None,
+    Option(metavar="N", help="An arrangement's number. Repeatable.", rich_help_panel=EXAM),
+]
+First = Annotated[int | None, Option(metavar="N", help="The first number.", rich_help_panel=EXAM)]
+Count = Annotated[
+    int | None, Option(metavar="N", help="How many of each family.", rich_help_panel=EXAM)
+]
+Layout = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="Glasses placed by hand. Repeatable.", rich_help_panel=EXAM),
+]
+Cell = Annotated[
+    Path | None, Option(metavar="FILE", help="A cell file: see examine cell.", rich_help_panel=EXAM)
+]
+SecretFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Draw the arrangements from this secret.", rich_help_panel=EXAM),
+]
+
+Contract = Annotated[
+    Path | None, Option(metavar="FILE", help="A TOML file of clauses.", rich_help_panel=MARKING)
+]
+Set = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="CLAUSE=VALUE", help="One clause. Repeatable.", rich_help_panel=MARKING
+    ),
+]
+Coco = Annotated[
+    bool | None,
+    Option("--coco/--no-coco", help="COCO's AP too (the default).", rich_help_panel=MARKING),
+]
+Workers = Annotated[
+    int | None,
+    Option(metavar="N", help="Processes to use; default: all cores.", rich_help_panel=MARKING),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="tcp://HOST:PORT", help="Use a Dask cluster.", rich_help_panel=MARKING),
+]
+
+SolutionOption = Annotated[
+    list[str] | None,
+    Option("--option", metavar="KEY=VALUE", help="Handed to the solution. Repeatable."),
+]
+
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The run's folder; default: new in runs/.", rich_help_panel=OUTPUT),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, and only that.", rich_help_panel=OUTPUT)]
+Csv = Annotated[bool, Option("--csv", help="Print CSV, and only that.", rich_help_panel=OUTPUT)]

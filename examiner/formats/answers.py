@@ -1,0 +1,70 @@
+"""Answers as they are passed on and stored: masks in COCO's compressed run-length code.
+
+A plugin's answer, a submitted file, a stored run and the floor all take this form.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from hotcoco import mask as rle
+
+from examiner.picture import Mask, Report
+from examiner.scene import Key
+from examiner.scorecard import Failure, Record
+
+Shape = tuple[int, int]
+
+
+def encode(mask: Mask) -> str:
+    counts: bytes = rle.encode(np.asfortranarray(mask).view(np.uint8))["counts"]
+    return counts.decode()
+
+
+def decode(counts: str, shape: Shape) -> Mask:
+    """hotcoco pads runs that fall short, so a stranger's must be checked before they come here."""
+    mask: Mask = rle.decode({"size": list(shape), "counts": counts}).view(bool)
+    return mask
+
+
+class CodedReport(Record):
+    mask: str
+    asserted: str | None = None
+    confidence: float | None = None
+
+    @classmethod
+    def of(cls, report: Report) -> "CodedReport":
+        asserted = None if report.asserted is None else encode(report.asserted)
+        return cls(mask=encode(report.mask), asserted=asserted, confidence=report.confidence)
+
+    def decoded(self, shape: Shape) -> Report:
+        asserted = None if self.asserted is None else decode(self.asserted, shape)
+        return Report(decode(self.mask, shape), asserted, self.confidence)
+
+
+class Answer(Record):
+    """All that came back for one picture."""
+
+    size: Shape
+    """The picture's rows and columns."""
+    reports: tuple[CodedReport, ...] = ()
+    doubts: tuple[str, ...] = ()
+    failure: Failure | None = None
+
+    @classmethod
+    def of(cls, size: Shape, reports: Iterable[Report], doubts: Iterable[str] = ()) -> "Answer":
+        return cls(size=size, reports=tuple(map(CodedReport.of, reports)), doubts=tuple(doubts))
+
+    def decoded(self) -> list[Report]:
+        return [report.decoded(self.size) for report in self.reports]
+
+
+class Answers(Record):
+    """An arrangement's answers, one for each station: a line of reports.jsonl."""
+
+    family: str
+    number: int
+    pictures: tuple[Answer, ...]
+
+    @property
+    def key(self) -> Key:
+        return Key(self.family, self.number)

@@ -1,0 +1,166 @@
+"""What a solution returns, checked and made into reports and doubts. Needs only NumPy.
+
+Nothing is ever resized or thresholded on a guess: a wrong guess would give a believable mark.
+"""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.errors import Refusal
+from examiner.picture import Doubt, Mask, Report
+
+MAX_REPORTS = 1000
+"""In one picture; and as many doubts."""
+MAX_REASON = 200
+_EXPECTED = "Return boolean masks, examiner.Report or examiner.Doubt, in a list."
+
+
+def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[Report], list[str]]:
+    """One picture's reports and the reasons of its doubts."""
+    reports: list[Report] = []
+    doubts: list[str] = []
+    for item in _items(returned, shape):
+        if isinstance(item, Doubt):
+            doubts.append(_reason(item))
+        else:
+            reports.append(item)
+        if max(len(reports), len(doubts)) > MAX_REPORTS:
+            raise too_many_reports()
+    return reports, doubts
+
+
+def too_many_reports() -> Refusal:
+    return Refusal(f"More than {MAX_REPORTS} reports in one picture. Keep only the confident ones.")
+
+
+def _items(returned: Any, shape: tuple[int, ...]) -> Iterator[Report | Doubt]:
+    if returned is None:
+        return
+    alone = isinstance(returned, (Report, Doubt, str, bytes, Mapping)) or _is_array(returned)
+    for item in [returned] if alone or not isinstance(returned, Iterable) else returned:
+        if isinstance(item, Doubt):
+            yield item
+        elif isinstance(item, Report):
+            yield _checked_report(item, shape)
+        else:
+            yield from map(Report, masks_in(item, shape))
+
+
+def _is_array(value: Any) -> bool:
+    return hasattr(value, "__array__")
+
+
+def masks_in(value: Any, shape: tuple[int, ...]) -> Iterator[Mask]:
+    """The masks of one mask, of a stack of them, or of an image of integer labels."""
+    if not _is_array(value):
+        raise Refusal(f"Got {reprlib.repr(value)} ({type(value).__name__}), no array. {_EXPECTED}")
+    if hasattr(value, "detach"):  # a torch tensor: on any device, of any number type
+        value = value.detach().cpu()
+        value = value.float() if value.is_floating_point() else value
+    array = np.asarray(value)
+    if array.shape == (0,):
+        return
+    if array.shape[-2:] != shape or array.shape[1:-2] not in ((), (1,)):
+        raise wrong_shape(array.shape, shape)
+    for plane in array.reshape(-1, *shape):
+        yield from _masks_of_plane(plane)
+
+
+def _masks_of_plane(plane: NDArray[Any]) -> Iterator[Mask]:
+    # Each mask is a copy, as a generator may fill the same buffer again.
+    if plane.dtype.kind == "b":
+        yield np.asfortranarray(plane.view(np.uint8) != 0)
+    elif plane.dtype.kind in "iu":
+        labels = np.unique(plane[plane != 0])
+        if len(labels) and labels[0] < 0:
+            raise Refusal(
+                f"A label image holds {labels[0]}. Use 0 for no glass, and labels from 1."
+            )
+        for label in labels if len(labels) else [1]:
+            yield np.asfortranarray(plane == label)
+    elif plane.dtype.kind == "f":
+        mask = plane == 1
+        if (others := plane[~mask & (plane != 0)]).size:
+            raise Refusal(
+                f"A mask of floats holds {others[0]:g}; only 0 and 1 are read. Threshold logits "
+                "or probabilities (mask > 0.5), and give labels as integers."
+            )
+        yield np.asfortranarray(mask)
+    else:
+        raise Refusal(f"Got an array of {plane.dtype}. {_EXPECTED}")
+
+
+def wrong_shape(got: tuple[int, ...], shape: tuple[int, ...]) -> Refusal:
+    if got[-2:] == shape[::-1]:
+        cause = "It looks transposed: rows come first, then columns."
+    elif len(got) >= 3 and got[-3:-1] == shape:
+        cause = (
+            "It looks like a colour picture, or masks stacked on the last axis: stack them first."
+        )
+    elif got[-2:] == shape:
+        cause = "Stack masks as (N, rows, columns) or (N, 1, rows, columns)."
+    elif len(got) < 2 or min(got[-2:]) < 8:
+        cause = "Boxes, points and outlines are not masks."
+    else:
+        cause = "It may be at the network's size: undo any resizing and padding yourself."
+    return Refusal(f"A mask has shape {got}, but the picture's is {shape}. {cause}")
+
+
+def _checked_report(report: Report, shape: tuple[int, ...]) -> Report:
+    mask = _one_mask(report.mask, shape, "mask")
+    asserted = None if report.asserted is None else _one_mask(report.asserted, shape, "asserted")
+    return checked_parts(mask, asserted, report.confidence)
+
+
+def checked_parts(mask: Mask, asserted: Mask | None, confidence: Any) -> Report:
+    """A report from boolean masks of the right shape, once its parts are seen to agree."""
+    if asserted is not None and (outside := np.count_nonzero(asserted & ~mask)):
+        raise Refusal(
+            f"{outside} asserted pixels lie outside their mask. The mask must hold both the seen "
+            "and the asserted pixels: give mask | asserted."
+        )
+    if asserted is not None and not asserted.any():
+        asserted = None
+    return Report(mask, asserted, checked_confidence(confidence))
+
+
+def _one_mask(value: Any, shape: tuple[int, ...], part: str) -> Mask:
+    masks = masks_in(value, shape)
+    first = next(masks, None)
+    if first is None or next(masks, None) is not None:
+        raise Refusal(f"A Report's {part} must be exactly one mask. Make a Report for each glass.")
+    return first
+
+
+def checked_confidence(confidence: Any) -> float | None:
+    if confidence is None:
+        return None
+    try:
+        number = math.nan if isinstance(confidence, (str, bytes)) else float(confidence)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    # A negative one would be set aside by the default min_confidence, without anyone asking.
+    if not 0 <= number < math.inf:
+        raise Refusal(
+            f"A confidence is {reprlib.repr(confidence)}; it must be a finite number, 0 or more. "
+            "Pass logits through a sigmoid, or leave the confidence out."
+        )
+    return number
+
+
+def _reason(doubt: Doubt) -> str:
+    if not isinstance(doubt.reason, str):
+        raise Refusal(f"A Doubt's reason is {reprlib.repr(doubt.reason)}; give a short text.")
+    return plain_text(doubt.reason[:MAX_REASON])
+
+
+def plain_text(text: str) -> str:
+    """Text that can be saved as UTF-8: Python's own may hold lone surrogates."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,172 @@
+"""The scorecard, as typed values. Shares are 0 to 1; a figure with nothing behind it is None."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from examiner.identity import ExamIdentity
+from examiner.marking.contract import Contract
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Counts(Record):
+    put_out: int = 0
+    found: int = 0
+    missed: int = 0
+    ignored: int = 0
+    merged: int = 0
+    split: int = 0
+    false: int = 0
+    surplus: int = 0
+    too_small: int = 0
+    fallback: int = 0
+    doubts: int = 0
+    failures: int = 0
+
+
+class Failure(Record):
+    """Why a picture holds no reports."""
+
+    station: int
+    cause: Literal["error", "malformed", "time", "memory", "output", "crash"]
+    reason: str
+    traceback: str = ""
+
+
+class GlassMarks(Record):
+    glass: int
+    kind: str
+    status: Literal["found", "missed", "ignored"]
+    truth: dict[str, Any]
+    visible_pixels: tuple[int, ...]
+    whole_pixels: tuple[int, ...]
+    """The size of its whole silhouette, at each station."""
+    due_station: int | None = None
+    earned: float = 0.0
+    surplus: int = 0
+    merged_reports: int = 0
+
+    # The rest is None unless the glass is found.
+    station: int | None = None
+    report: int | None = None
+    """The kept report's rank in its picture, from 0, with the reports in order of content."""
+    fallback: bool | None = None
+    merged: bool | None = None
+    split: bool | None = None
+    x_mm: float | None = None
+    y_mm: float | None = None
+    width_mm: float | None = None
+    cut_off: bool | None = None
+    place_mm: float | None = None
+    floor_place_mm: float | None = None
+    width_error_mm: float | None = None
+    coverage: float | None = None
+    spill: float | None = None
+    iou: float | None = None
+    pixels: int | None = None
+
+    @property
+    def place_excess_mm(self) -> float | None:
+        """How much of the place error is the mask's fault: the error less the paired floor's."""
+        if self.place_mm is None or self.floor_place_mm is None:
+            return None
+        return self.place_mm - self.floor_place_mm
+
+
+class ArrangementMarks(Record):
+    family: str
+    number: int
+    kind: str
+    counts: Counts
+    earnings: float
+    stake: int
+    """The score's divisor: a score is the sum of earnings over the sum of stakes."""
+    failures: tuple[Failure, ...]
+    doubt_reasons: dict[str, int]
+    glasses: tuple[GlassMarks, ...]
+
+
+class Spread(Record):
+    median: float | None
+    worst: float | None
+
+
+class Summary(Record):
+    counts: Counts
+    score: float | None
+    earnings: float
+    stake: int
+    place_mm: Spread
+    floor_place_mm: Spread
+    """The perfect masks' error, on the same glasses at the same stations."""
+    place_excess_mm: Spread
+    width_error_mm: Spread
+    coverage: Spread
+    spill: Spread
+    iou: Spread
+
+
+class VisibilityBand(Record):
+    """Glasses whose fullest picture shows from `least` up to `most` of their silhouette."""
+
+    least: float
+    most: float
+    glasses: int
+    missed: int
+    share_missed: float | None
+
+
+class Breakdown(Summary):
+    by_kind: dict[str, Summary]
+    blocks: tuple[Summary, ...]
+    by_visibility: tuple[VisibilityBand, ...]
+
+
+class CocoFigures(Record):
+    ap: float | None
+    ap50: float | None
+    ap75: float | None
+    ap_small: float | None
+    ap_medium: float | None
+    ap_large: float | None
+
+
+class FamilyMarks(Breakdown):
+    floor: Breakdown
+    doubt_reasons: dict[str, int]
+    coco: CocoFigures | None = None
+
+
+class SolutionIdentity(Record):
+    name: str
+    options: dict[str, Any] = {}
+    source_hash: str | None = None
+    weights_hash: str | None = None
+    training: dict[str, Any] | None = None
+    """What the weights were trained on, if they say."""
+
+
+class Overview(Record):
+    """A scorecard without its arrangements, which is all that a long run keeps in memory."""
+
+    format: int = FORMAT
+    solution: SolutionIdentity
+    exam: ExamIdentity
+    contract: Contract
+    versions: dict[str, str]
+    notes: tuple[str, ...] = ()
+    families: dict[str, FamilyMarks]
+
+    @property
+    def failures(self) -> int:
+        """The number of pictures on which the solution failed."""
+        return sum(family.counts.failures for family in self.families.values())
+
+
+class Scorecard(Overview):
+    arrangements: tuple[ArrangementMarks, ...]
