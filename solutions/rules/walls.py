@@ -1,0 +1,111 @@
+"""Walls. A glass is a solid of revolution, so every normal of its wall passes through its axis."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .shapes import Floats, Glass, Indices, Mask, Radii, distance, spread
+
+_AGREE = np.cos(np.radians(20))
+_AIM_MM = 3
+"""How near an axis a normal must pass."""
+_LEAST_PIXELS = 12
+_TRIALS, _JUDGES = 64, 300
+
+
+class Walls(NamedTuple):
+    points_mm: Floats
+    outward: Floats
+    """The normals as seen from above, of length 1."""
+
+    def only(self, which: Mask | Indices) -> "Walls":
+        return Walls(self.points_mm[:, which], self.outward[:, which])
+
+    def around(self, axis_mm: Floats, reach_mm: float) -> Mask:
+        """The pixels that face straight away from an axis within reach."""
+        x_mm, y_mm = self.points_mm[0] - axis_mm[0], self.points_mm[1] - axis_mm[1]
+        out_mm = x_mm * self.outward[0] + y_mm * self.outward[1]
+        aside_mm = np.abs(x_mm * self.outward[1] - y_mm * self.outward[0])
+        facing: Mask = (aside_mm <= _AIM_MM) & (out_mm > 0) & (out_mm <= reach_mm + _AIM_MM)
+        return facing
+
+    def of(self, glass: Glass, radii: Radii) -> Mask:
+        below = self.points_mm[2] <= glass.height_mm
+        return below & self.around(glass.axis_mm, glass.radius_mm * radii.flare)
+
+
+def sloping_pixels(points_mm: Floats, pixels: Indices) -> Walls:
+    """Those of the pixels (flat indices) that lie within a smooth slope, not on an outline."""
+    height, width = points_mm.shape[:2]
+    rows, columns = np.divmod(pixels, width)
+    pixels = pixels[(rows > 0) & (rows < height - 1) & (columns > 0) & (columns < width - 1)]
+    flat_mm = points_mm.reshape(-1, 3)
+    here, left, right, up, down = (
+        flat_mm.take(pixels + step, axis=0).T for step in (0, -1, 1, -width, width)
+    )
+    with np.errstate(all="ignore"):
+        before, after = _normal(up - here, left - here), _normal(down - here, right - here)
+        outward = (before + after)[:2]
+        steepness = np.hypot(*outward)
+        smooth = ((before * after).sum(axis=0) > _AGREE) & (steepness > 0.1)
+        return Walls(here, outward / steepness).only(smooth)
+
+
+def _normal(down: Floats, right: Floats) -> Floats:
+    normal = np.cross(down, right, axis=0)
+    unit: Floats = normal / np.sqrt((normal * normal).sum(axis=0))
+    return unit
+
+
+def add_lidless(glasses: list[Glass], walls: Walls, radii: Radii) -> None:
+    """Add a glass for each wall that no lid accounts for, or mend the lid's circle by it."""
+    for glass in glasses:
+        walls = walls.only(~walls.of(glass, radii))
+    reach_mm = radii.most_mm * radii.flare
+    while walls.outward.shape[1] >= _LEAST_PIXELS:
+        facing = _best_fan(walls, reach_mm)
+        if facing.sum() < _LEAST_PIXELS:
+            return
+        axis_mm = _meeting_point(walls.only(facing))
+        facing |= walls.around(axis_mm, reach_mm)
+        top_mm = float(np.median(walls.points_mm[2, facing]))
+        walls = walls.only(~facing)
+        if any(_recentre(glass, axis_mm, top_mm, radii) for glass in glasses):
+            continue
+        if all(glass.out_mm(axis_mm) > radii.least_mm for glass in glasses):
+            glasses.append(Glass(axis_mm, radii.most_mm))
+
+
+def _best_fan(walls: Walls, reach_mm: float) -> Mask:
+    """The most pixels whose normals cross at one point."""
+    total = walls.outward.shape[1]
+    one, other = (walls.only(which) for which in spread(total, _TRIALS, 2))
+    gap_mm = (other.points_mm - one.points_mm)[:2]
+    judges = walls.only(np.arange(0, total, 1 + total // _JUDGES))
+    with np.errstate(all="ignore"):
+        along_mm = _cross(gap_mm, other.outward) / _cross(one.outward, other.outward)
+        axes_mm = one.points_mm[:2] + along_mm * one.outward
+        best = judges.around(axes_mm[..., None], reach_mm).sum(axis=1).argmax()
+        return walls.around(axes_mm[:, best], reach_mm)
+
+
+def _cross(a: Floats, b: Floats) -> Floats:
+    product: Floats = a[0] * b[1] - a[1] * b[0]
+    return product
+
+
+def _meeting_point(walls: Walls) -> Floats:
+    """The point nearest to all the normals."""
+    sideways = np.stack([walls.outward[1], -walls.outward[0]], axis=1)
+    return np.linalg.lstsq(sideways, _cross(walls.points_mm, walls.outward))[0]
+
+
+def _recentre(glass: Glass, axis_mm: Floats, wall_mm: float, radii: Radii) -> bool:
+    """A short arc of rim fixes its centre poorly. Take a wall's axis if that suits it too."""
+    if glass.rim is None or not glass.rim.xy_mm.size or wall_mm > glass.height_mm:
+        return False
+    out_mm = distance(glass.rim.xy_mm, axis_mm)
+    if out_mm.std() > glass.rim.slack_mm or out_mm.mean() > radii.most_mm + _AIM_MM:
+        return False
+    glass.axis_mm, glass.radius_mm = axis_mm, float(out_mm.mean())
+    return True
