@@ -1,0 +1,1 @@
+"""Ranking runs of one exam, with intervals. Values in, values out: no files and no printing."""

@@ -1,0 +1,101 @@
+"""Intervals from a seeded bootstrap that draws whole arrangements.
+
+Glasses on one table hide and touch each other, so the arrangement is the unit of chance. A
+resample is a row of weights: how often each arrangement was drawn. Every statistic is given the
+same rows, so the difference of two is paired.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
+
+LEVEL = 0.95
+RESAMPLES = 2000
+SEED = 0
+_LEAST_IN_STRATUM = 5
+_WEIGHTS_AT_ONCE = 400_000
+
+Values = NDArray[np.float64]
+Weights = NDArray[np.int32]
+Statistic = Callable[[Weights], Values]
+"""From (rows, arrangements) weights to a figure a row; NaN where there is nothing to measure."""
+
+
+def ratio(tops: Values, bottoms: Values) -> Statistic:
+    """One sum over another. Each has a term for every arrangement."""
+
+    def statistic(weights: Weights) -> Values:
+        top, bottom = weights @ tops, weights @ bottoms
+        return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+    return statistic
+
+
+def median(values: Values, arrangement: NDArray[np.intp]) -> Statistic:
+    """The median over glasses, each with its arrangement's index. NaN values take no part."""
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    rising, owners = values[order], arrangement[order]
+
+    def statistic(weights: Weights) -> Values:
+        if not len(rising):
+            return np.full(len(weights), np.nan)
+        so_far = weights.take(owners, axis=1).cumsum(axis=1, dtype=np.int32)
+        total = so_far[:, -1:]
+        middles = ((total + 1) // 2, total // 2 + 1)
+        low, high = (rising[(so_far >= middle).argmax(axis=1)] for middle in middles)
+        return np.where(total[:, 0] > 0, (low + high) / 2, np.nan)
+
+    return statistic
+
+
+class Bootstrap:
+    def __init__(self, families: Sequence[str], kinds: Sequence[str]) -> None:
+        """Takes the family and the kind of each arrangement."""
+        self.size = len(families)
+        # An exam fixes how many it has of each family and kind, so a resample does too, unless
+        # that leaves a stratum too few to show its spread.
+        choices: list[Sequence[Hashable]] = [list(zip(families, kinds, strict=True)), families]
+        enough = (c for c in choices if min(Counter(c).values()) >= _LEAST_IN_STRATUM)
+        members = defaultdict(list)
+        for index, label in enumerate(next(enough, [""] * self.size)):
+            members[label].append(index)
+        self._strata = [np.array(indices) for indices in members.values()]
+
+    def measure(self, statistics: Sequence[Statistic], arrangements: range) -> Values:
+        """Each statistic over those arrangements, taken once each."""
+        weights = np.zeros((1, self.size), np.int32)
+        weights[0, arrangements.start : arrangements.stop] = 1
+        return np.concatenate([statistic(weights) for statistic in statistics])
+
+    def resample(self, statistics: Sequence[Statistic]) -> Values:
+        """(statistics, RESAMPLES) figures."""
+        random = np.random.RandomState(SEED)  # unlike Generator's, its streams never change
+        at_once = max(1, _WEIGHTS_AT_ONCE // self.size)
+        figures = np.empty((len(statistics), RESAMPLES))
+        for start in range(0, RESAMPLES, at_once):
+            weights = self._draw(random, min(at_once, RESAMPLES - start))
+            figures[:, start : start + at_once] = [statistic(weights) for statistic in statistics]
+        return figures
+
+    def _draw(self, random: np.random.RandomState, rows: int) -> Weights:
+        drawn = np.hstack([random.choice(s, (rows, len(s))) for s in self._strata])
+        drawn += self.size * np.arange(rows)[:, None]
+        times = np.bincount(drawn.ravel(), minlength=rows * self.size)
+        return times.reshape(rows, self.size).astype(np.int32)
+
+    def interval(self, estimate: float, resampled: Values) -> tuple[float, float] | None:
+        """The percentile interval, widened as Student's t widens a normal one.
+
+        None if the figure rests on so few arrangements that many resamples hold none of them.
+        """
+        freedom, tail = self.size - len(self._strata), (1 - LEVEL) / 2
+        known = resampled[~np.isnan(resampled)]
+        if freedom < 1 or math.isnan(estimate) or len(known) < LEVEL * len(resampled):
+            return None
+        widening = math.sqrt(self.size / freedom) * stdtrit(freedom, tail) / ndtri(tail)
+        low, high = estimate + widening * (np.quantile(known, [tail, 1 - tail]) - estimate)
+        return float(low), float(high)

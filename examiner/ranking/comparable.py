@@ -1,0 +1,110 @@
+"""Whether runs may be ranked together, and what to call them when they are."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from examiner.errors import Refusal
+from examiner.formats.saved_run import RunSettings, SavedRun
+from examiner.identity import ExamIdentity, spans_of
+from examiner.scene import Key
+
+_MOST_NAMED = 4
+
+
+def require_comparable(settings: Mapping[str, RunSettings]) -> None:
+    """Refuse runs, given by name, unless they sat one exam under one contract."""
+    (one, first), *others = settings.items()
+    for other, second in others:
+        exams = list(_exam_differences(first.exam, second.exam, one, other))
+        clauses = _changes(first.contract.model_dump(), second.contract.model_dump(), one, other)
+        if not (exams or clauses):
+            continue
+        differences = exams + [f"Their contracts differ: {clauses}."] * bool(clauses)
+        step = (
+            "Run both on the same exam."
+            if exams
+            else "Mark one again under the other's contract: examine rescore RUN --set CLAUSE=VALUE"
+        )
+        raise Refusal(f"{one} and {other} cannot be compared. {' '.join(differences)} {step}")
+
+
+def _exam_differences(a: ExamIdentity, b: ExamIdentity, one: str, other: str) -> Iterator[str]:
+    if a.fingerprint == b.fingerprint:
+        return
+    keys_a, keys_b = set(a.keys()), set(b.keys())
+    if keys_a != keys_b:
+        sides = ((one, keys_a - keys_b), (other, keys_b - keys_a))
+        only = "; ".join(f"only {name} has {_spans(keys)}" for name, keys in sides if keys)
+        yield f"Their arrangements differ: {only}."
+    if a.secret != b.secret:
+        yield (
+            f"Their secrets differ: the fingerprint is {a.secret or 'none'} in {one} "
+            f"and {b.secret or 'none'} in {other}."
+        )
+    if (a.cell is None) != (b.cell is None):
+        yield f"Their cells differ: only {other if a.cell else one} took pictures from a folder."
+        return
+    if a.cell and b.cell and a.cell != b.cell:
+        cell_a, cell_b = (cell.model_dump(mode="json") for cell in (a.cell, b.cell))
+        yield f"Their cells differ: {_changes(cell_a, cell_b, one, other)}."
+    if a.content != b.content:
+        yield f"Their {'layouts given by hand' if a.cell else 'folders of pictures'} differ."
+    elif (keys_a, a.secret, a.cell) == (keys_b, b.secret, b.cell):
+        yield f"Their exams' fingerprints differ: {a.fingerprint} and {b.fingerprint}."
+
+
+def _spans(keys: set[Key]) -> str:
+    return _first_few(
+        [
+            f"{span.family} {span.first}" + f"–{span.first + span.count - 1}" * (span.count > 1)
+            for span in spans_of(sorted(keys))
+        ]
+    )
+
+
+def _changes(a: dict[str, Any], b: dict[str, Any], one: str, other: str) -> str:
+    return _first_few(
+        [f"{path.strip()} is {x} in {one} and {y} in {other}" for path, x, y in _unequal(a, b, "")]
+    )
+
+
+def _unequal(a: Any, b: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    if a == b:
+        return
+    if isinstance(a, dict) and isinstance(b, dict):
+        for name in a | b:
+            yield from _unequal(a.get(name), b.get(name), f"{path} {name}")
+    elif path != " stations":
+        yield path, "unset" if a is None else a, "unset" if b is None else b
+    elif len(a) != len(b):
+        yield "the number of stations", len(a), len(b)
+    else:
+        for number, (x, y) in enumerate(zip(a, b, strict=True), 1):
+            yield from _unequal(x, y, f"station {number}")
+
+
+def _first_few(parts: list[str]) -> str:
+    rest = len(parts) - _MOST_NAMED
+    return ", ".join(parts[:_MOST_NAMED] + [f"and {rest} more"] * (rest > 0))
+
+
+def short_names(runs: Sequence[SavedRun]) -> list[str]:
+    """A distinct name for each run: its solution's, or else as much of its path as it takes."""
+    solutions = [run.settings.solution.name for run in runs]
+    paths = [run.folder.resolve().parts for run in runs]
+    names = []
+    for solution, path in zip(solutions, paths, strict=True):
+        rivals = {p for s, p in zip(solutions, paths, strict=True) if s == solution} - {path}
+        depth = 1
+        while any(rival[-depth:] == path[-depth:] for rival in rivals):
+            depth += 1
+        names.append("/".join(path[-depth:]) if rivals else solution)
+    return _numbered(names)
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """Names that are still alike, as when a run is given twice, gain their place in the list."""
+    while len(times := Counter(names)) < len(names):
+        names = [f"{name} ({n})" if times[name] > 1 else name for n, name in enumerate(names, 1)]
+    return names

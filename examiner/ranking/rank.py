@@ -1,0 +1,171 @@
+"""Ranking runs, and saying which gaps between them are more than the luck of the draw."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby, pairwise, product
+
+import numpy as np
+
+from examiner.errors import unknown
+from examiner.formats.saved_run import SavedRun
+from examiner.marking.summary import BLOCK
+from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Bootstrap, Values
+from examiner.ranking.comparable import require_comparable, short_names
+from examiner.ranking.comparison import (
+    Comparison,
+    Estimate,
+    Gap,
+    GlassName,
+    HeadToHead,
+    Ranking,
+    Standing,
+)
+from examiner.ranking.figures import FIGURES, PLACES
+from examiner.ranking.ledger import Ledger
+
+_ROUNDING = 1e-9
+"""A difference under this is the arithmetic's, not the runs'."""
+
+
+def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
+    figure = _figure_named(by)
+    named = dict(zip(short_names(runs), runs, strict=True))
+    require_comparable({name: run.settings for name, run in named.items()})
+    ledgers = {name: Ledger(run.marks()) for name, run in named.items()}
+    exam, contract = runs[0].settings.exam, runs[0].settings.contract
+    rankings, pair = rank(ledgers, figure, dict.fromkeys(s.family for s in exam.arrangements))
+    return Comparison(
+        by=figure,
+        level=LEVEL,
+        resamples=RESAMPLES,
+        exam=exam,
+        contract=contract,
+        runs={name: str(run.folder) for name, run in named.items()},
+        failures={name: ledger.failures for name, ledger in ledgers.items()},
+        rankings=tuple(rankings),
+        head_to_head=pair,
+    )
+
+
+def _figure_named(name: str) -> str:
+    """A figure's key, from a name that may have hyphens and lack its unit."""
+    keys = {key.removesuffix("_mm").replace("_", "-"): key for key in FIGURES}
+    if (key := keys.get(name.lower().removesuffix("_mm").replace("_", "-"))) is None:
+        raise unknown("figure", name, keys)
+    return key
+
+
+def rank(
+    ledgers: Mapping[str, Ledger], by: str, families: Iterable[str]
+) -> tuple[list[Ranking], HeadToHead | None]:
+    """Rank runs of one exam, given by name: on all of it, then on each of several families."""
+    keys = next(iter(ledgers.values())).keys
+    # A run that finds only the easy glasses must not win on place by it. But among many runs one
+    # weak one would leave nothing to measure, so there each keeps its own unless place decides.
+    shared = len(ledgers) == 2 or by in PLACES
+    whole = _Part(ledgers, range(len(keys)), shared)
+    rows = _families([key.family for key in keys])
+    if len(rows) == 1:
+        rankings = [whole.ranking(by, keys[0].family)]
+    else:
+        rankings = [whole.ranking(by, None)]
+        rankings += [_Part(ledgers, rows[name], shared).ranking(by, name) for name in families]
+    return rankings, _head_to_head(ledgers, whole) if len(ledgers) == 2 else None
+
+
+class _Part:
+    """Every figure of every run on some arrangements: as marked, by block, and resampled."""
+
+    def __init__(self, ledgers: Mapping[str, Ledger], rows: range, shared: bool) -> None:
+        first = next(iter(ledgers.values()))
+        families = [first.keys[row].family for row in rows]
+        self._runs = list(ledgers)
+        self._bootstrap = Bootstrap(families, [first.kinds[row] for row in rows])
+        all_found = np.all([ledger.found for ledger in ledgers.values()], axis=0)
+        self._shared = int((all_found & first.within(rows)).sum()) if shared else None
+
+        names = list(product(ledgers, FIGURES))
+        statistics = []
+        for run, figure in names:
+            among = None
+            if shared and figure in PLACES:
+                among = ~np.isnan([each.measures[figure] for each in ledgers.values()]).any(axis=0)
+            statistics.append(ledgers[run].statistic(figure, rows, among))
+        blocks = [
+            family[start : start + BLOCK]
+            for family in _families(families).values()
+            for start in range(0, len(family), BLOCK)
+        ]
+        self._blocks = len(blocks)
+        columns = [
+            self._bootstrap.measure(statistics, part) for part in (range(len(rows)), *blocks)
+        ]
+        table = np.column_stack([*columns, self._bootstrap.resample(statistics)])
+        self._rows = dict(zip(names, table, strict=True))
+        """By run and figure: the figure itself, then that of each block, then of each resample."""
+
+    def ranking(self, by: str, family: str | None) -> Ranking:
+        sign = -1 if FIGURES[by].high_is_good else 1
+        values = {run: round(sign * float(self._rows[run, by][0]), 12) for run in self._runs}
+        ranked = sorted(
+            (run for run in values if not math.isnan(values[run])), key=values.__getitem__
+        )
+        ranks = {run: 1 + sum(values[other] < values[run] for other in ranked) for run in ranked}
+        return Ranking(
+            family=family,
+            arrangements=self._bootstrap.size,
+            blocks=self._blocks,
+            shared_glasses=self._shared,
+            standings=tuple(
+                Standing(rank=ranks.get(run), run=run, figures=self._figures(run))
+                for run in ranked + [run for run in values if run not in ranks]
+            ),
+            neighbours=tuple(self.gap(by, *pair) for pair in pairwise(ranked)),
+        )
+
+    def gap(self, figure: str, run: str, other: str) -> Gap:
+        gap = self._estimate(self._rows[run, figure] - self._rows[other, figure])
+        separated = (gap.low or 0) > _ROUNDING or (gap.high or 0) < -_ROUNDING
+        return Gap(**vars(gap), figure=figure, run=run, other=other, separated=separated)
+
+    def _figures(self, run: str) -> dict[str, Estimate]:
+        return {
+            name: self._estimate(self._rows[run, name], figure.least, figure.most)
+            for name, figure in FIGURES.items()
+        }
+
+    def _estimate(self, row: Values, least: float = -math.inf, most: float = math.inf) -> Estimate:
+        value, blocks = float(row[0]), row[1 : 1 + self._blocks]
+        interval = self._bootstrap.interval(value, row[1 + self._blocks :])
+        known = blocks[~np.isnan(blocks)].tolist()
+        return Estimate(
+            value=None if math.isnan(value) else value,
+            low=max(interval[0], least) if interval else None,
+            high=min(interval[1], most) if interval else None,
+            lowest_block=min(known, default=None),
+            highest_block=max(known, default=None),
+        )
+
+
+def _families(names: list[str]) -> dict[str, range]:
+    """The rows of each family. A ledger is sorted, so they stand together."""
+    rows, start = {}, 0
+    for name, group in groupby(names):
+        rows[name] = range(start, start := start + len(list(group)))
+    return rows
+
+
+def _head_to_head(ledgers: Mapping[str, Ledger], whole: _Part) -> HeadToHead:
+    (base, first), (new, second) = ledgers.items()
+    return HeadToHead(
+        gaps={figure: whole.gap(figure, new, base) for figure in FIGURES},
+        only_found_by={base: _only_found(first, second), new: _only_found(second, first)},
+    )
+
+
+def _only_found(one: Ledger, other: Ledger) -> tuple[GlassName, ...]:
+    only = one.found & ~other.found
+    return tuple(
+        GlassName(**one.keys[row]._asdict(), glass=number)
+        for row, number in zip(one.arrangement[only], one.number[only].tolist(), strict=True)
+    )
