@@ -1,0 +1,116 @@
+"""The exam behind a folder: one that `examine export` wrote, or a labelled one in BOP's layout."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from examiner.errors import Refusal
+from examiner.exam.bop import read_bop_exam
+from examiner.exam.choose import LAYOUT_FAMILY, MAX_COUNT
+from examiner.exam.protocol import Exam
+from examiner.exam.rendered import FAMILIES, RenderedExam
+from examiner.exam.secret import read_secret, secret_fingerprint
+from examiner.formats.bop import CAMERAS, scene_folders
+from examiner.formats.exam_file import EXAM_FILE, ExamFile, read_exam_file
+from examiner.formats.sheet import Sheet, exported_sheets
+from examiner.formats.where import counted
+from examiner.identity import ExamIdentity, fingerprint, identify
+from examiner.scene import Key
+from examiner.settings import AnyPath
+from examiner.world.cell import Cell
+from examiner.world.glass import Layout, read_layout
+
+
+@dataclass(frozen=True)
+class OpenedExam:
+    exam: Exam
+    sheets: list[Sheet]
+
+
+def open_exam(
+    folder: Path, secret_file: AnyPath | None = None, layout: Sequence[AnyPath] = ()
+) -> OpenedExam:
+    """An export is drawn again from its identity. Labelled BOP scenes are read as they stand."""
+    if folder.name == EXAM_FILE and folder.is_file():
+        folder = folder.parent
+    header = read_exam_file(folder) if (folder / EXAM_FILE).exists() else None
+    if header is None and not scene_folders(folder):
+        fault = f"has no {EXAM_FILE} and no {CAMERAS}" if folder.is_dir() else "is not a folder"
+        raise Refusal(
+            f"The exam {folder} {fault}. Give --exam a folder that `examine export` wrote, "
+            "or a labelled one in BOP's layout."
+        )
+    if header is None or (header.style == "bop" and header.labels):
+        if secret_file is not None or layout:
+            raise Refusal(
+                f"{folder} is marked by its own labels. Leave out --secret-file and --layout."
+            )
+        return _from_pictures(folder, header)
+    identity = header.exam
+    cell, keys = _checked_identity(folder, identity)
+    given = _layouts(folder, identity, layout)
+    exam = RenderedExam(identity, cell, given, _secret(folder, identity, secret_file))
+    return OpenedExam(exam, exported_sheets(keys, len(cell.stations), cell.shape))
+
+
+def _from_pictures(folder: Path, header: ExamFile | None) -> OpenedExam:
+    exam = read_bop_exam(folder)
+    if header is None:
+        return OpenedExam(exam, exam.sheets)
+    cell, keys = _checked_identity(folder, header.exam)
+    listed = {sheet.bop: sheet for sheet in exported_sheets(keys, len(cell.stations), cell.shape)}
+    sheets = [
+        replace(sheet, id=named.id, stem=named.stem) if (named := listed.get(sheet.bop)) else sheet
+        for sheet in exam.sheets
+    ]
+    return OpenedExam(exam, sheets)
+
+
+def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[Key]]:
+    families = (*FAMILIES, LAYOUT_FAMILY)
+    spans = identity.arrangements
+    if identity.cell and all(s.family in families and 0 < s.count <= MAX_COUNT for s in spans):
+        keys = identity.keys()
+        if keys and identify(identity.cell, keys, identity.secret, identity.content) == identity:
+            return identity.cell, keys
+    raise Refusal(
+        f"{folder / EXAM_FILE} has been changed: its exam no longer has the fingerprint "
+        f"{identity.fingerprint}. Restore it, or export again."
+    )
+
+
+def _secret(folder: Path, identity: ExamIdentity, secret_file: AnyPath | None) -> bytes | None:
+    if identity.secret is None:
+        if secret_file is not None:
+            raise Refusal(f"{folder} was exported without a secret. Leave out --secret-file.")
+        return None
+    if secret_file is None:
+        raise Refusal(
+            f"{folder} was exported under a secret, whose fingerprint is {identity.secret}. "
+            "Give that secret with --secret-file."
+        )
+    secret = read_secret(secret_file)
+    if (found := secret_fingerprint(secret)) != identity.secret:
+        raise Refusal(
+            f"{secret_file} is the wrong secret: its fingerprint is {found}, and {folder} was "
+            f"exported under {identity.secret}. Give --secret-file the one used then."
+        )
+    return secret
+
+
+def _layouts(folder: Path, identity: ExamIdentity, paths: Sequence[AnyPath]) -> dict[Key, Layout]:
+    due = sum(span.count for span in identity.arrangements if span.family == LAYOUT_FAMILY)
+    if len(paths) != due:
+        step = "Give each with --layout, in the same order." if due else "Leave out --layout."
+        raise Refusal(
+            f"{folder} was exported with {counted(due, 'layout file')}, but {len(paths)} "
+            f"{'is' if len(paths) == 1 else 'are'} given. {step}"
+        )
+    given = {Key(LAYOUT_FAMILY, n): read_layout(path) for n, path in enumerate(paths, 1)}
+    found = fingerprint([[glass.entry() for glass in glasses] for glasses in given.values()])
+    if given and found != identity.content:
+        raise Refusal(
+            f"These are not the layout files that {folder} was exported with: their fingerprint "
+            f"is {found}, not {identity.content}. Give the same files, in the same order."
+        )
+    return given
