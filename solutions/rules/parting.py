@@ -1,7 +1,5 @@
 """Giving the pixels that are no lid to their glasses."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -35,10 +33,11 @@ def part(points_mm: Floats, glasses: list[Glass], walls: Walls, radii: Radii) ->
 def _misfit(glass: Glass, wall_mm: Floats, out_mm: Floats, z_mm: Floats, radii: Radii) -> Floats:
     """How far points are from the glass's profile, which is the same all the way round."""
     beyond_mm = np.maximum(out_mm - glass.radius_mm * radii.flare, 0)
-    # Of two glasses that could both hold a point, the one whose rim it is under is likelier.
-    unseen_mm = _UNSEEN_MM + beyond_mm + np.abs(out_mm - glass.radius_mm) / glass.radius_mm
-    misfit_mm: Floats = unseen_mm + np.maximum(z_mm - glass.height_mm, 0)
-    if math.isfinite(glass.height_mm):
+    # What is too thin to show a profile is a stem, or a wall seen edge on under its rim.
+    rim_mm = glass.radius_mm if glass.rim else 0
+    unlikely = np.minimum(out_mm, np.abs(out_mm - rim_mm)) / glass.radius_mm
+    misfit_mm: Floats = _UNSEEN_MM + unlikely + beyond_mm + np.maximum(z_mm - glass.height_mm, 0)
+    if glass.rim:
         misfit_mm = np.minimum(misfit_mm, np.hypot(beyond_mm, z_mm - glass.height_mm))
     if not wall_mm.size:
         return misfit_mm
@@ -46,7 +45,8 @@ def _misfit(glass: Glass, wall_mm: Floats, out_mm: Floats, z_mm: Floats, radii: 
     asked = np.stack([out_mm, z_mm]).astype(np.intp)
     blank = np.ones(np.maximum(profile.max(axis=1), asked.max(axis=1)) + 1, np.uint8)
     blank[*profile] = 0
-    return np.minimum(misfit_mm, cv2.distanceTransform(blank, cv2.DIST_L2, 3)[*asked])
+    np.minimum(misfit_mm, cv2.distanceTransform(blank, cv2.DIST_L2, 3)[*asked], out=misfit_mm)
+    return misfit_mm
 
 
 def _group(xy_mm: Floats) -> Labels:

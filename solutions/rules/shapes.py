@@ -45,7 +45,8 @@ class Glass:
 def distance(a: Floats, b: Floats) -> Floats:
     """Horizontal distances; all axes but the first broadcast."""
     across, along = a[0] - b[0], a[1] - b[1]
-    return np.sqrt(across * across + along * along)
+    apart: Floats = np.sqrt(across * across + along * along)
+    return apart
 
 
 def spread(total: int, count: int, times: int) -> Indices:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .shapes import Floats, Glass, Indices, Mask, Radii, distance, spread
+from .shapes import Floats, Glass, Indices, Mask, Radii, Rim, distance, spread
 
 _AGREE = np.cos(np.radians(20))
 _AIM_MM = 3
@@ -30,7 +30,7 @@ class Walls(NamedTuple):
         return facing
 
     def of(self, glass: Glass, radii: Radii) -> Mask:
-        below = self.points_mm[2] <= glass.height_mm
+        below: Mask = self.points_mm[2] <= glass.height_mm
         return below & self.around(glass.axis_mm, glass.radius_mm * radii.flare)
 
 
@@ -68,12 +68,21 @@ def add_lidless(glasses: list[Glass], walls: Walls, radii: Radii) -> None:
             return
         axis_mm = _meeting_point(walls.only(facing))
         facing |= walls.around(axis_mm, reach_mm)
-        top_mm = float(np.median(walls.points_mm[2, facing]))
+        _place(glasses, axis_mm, walls.points_mm[:, facing], radii)
         walls = walls.only(~facing)
-        if any(_recentre(glass, axis_mm, top_mm, radii) for glass in glasses):
-            continue
-        if all(glass.out_mm(axis_mm) > radii.least_mm for glass in glasses):
-            glasses.append(Glass(axis_mm, radii.most_mm))
+
+
+def _place(glasses: list[Glass], axis_mm: Floats, wall_mm: Floats, radii: Radii) -> None:
+    """Give a wall to the glass that stands on its axis, or else to a new one."""
+    # The last twentieth may be strays that happen to face the same way.
+    top_mm, out_mm = np.sort([wall_mm[2], distance(wall_mm, axis_mm)])[:, -wall_mm.shape[1] // 20]
+    for glass in glasses:
+        if top_mm <= glass.height_mm and (rim_mm := _rim_about(axis_mm, glass.rim, radii)):
+            # A short arc fixes its centre poorly, and a lid seen at a slant looks too small.
+            glass.axis_mm, glass.radius_mm = axis_mm, max(rim_mm, float(out_mm))
+            return
+    if all(glass.out_mm(axis_mm) > radii.least_mm for glass in glasses):
+        glasses.append(Glass(axis_mm, radii.most_mm))
 
 
 def _best_fan(walls: Walls, reach_mm: float) -> Mask:
@@ -97,15 +106,14 @@ def _cross(a: Floats, b: Floats) -> Floats:
 def _meeting_point(walls: Walls) -> Floats:
     """The point nearest to all the normals."""
     sideways = np.stack([walls.outward[1], -walls.outward[0]], axis=1)
-    return np.linalg.lstsq(sideways, _cross(walls.points_mm, walls.outward))[0]
+    axis_mm: Floats = np.linalg.lstsq(sideways, _cross(walls.points_mm, walls.outward))[0]
+    return axis_mm
 
 
-def _recentre(glass: Glass, axis_mm: Floats, wall_mm: float, radii: Radii) -> bool:
-    """A short arc of rim fixes its centre poorly. Take a wall's axis if that suits it too."""
-    if glass.rim is None or not glass.rim.xy_mm.size or wall_mm > glass.height_mm:
-        return False
-    out_mm = distance(glass.rim.xy_mm, axis_mm)
-    if out_mm.std() > glass.rim.slack_mm or out_mm.mean() > radii.most_mm + _AIM_MM:
-        return False
-    glass.axis_mm, glass.radius_mm = axis_mm, float(out_mm.mean())
-    return True
+def _rim_about(axis_mm: Floats, rim: Rim | None, radii: Radii) -> float | None:
+    """The rim's radius, if it is a circle about this axis."""
+    if rim is None or not rim.xy_mm.size:
+        return None
+    out_mm = distance(rim.xy_mm, axis_mm)
+    suits = out_mm.std() <= rim.slack_mm and out_mm.mean() <= radii.most_mm + _AIM_MM
+    return float(out_mm.mean()) if suits else None
