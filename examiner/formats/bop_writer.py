@@ -1,0 +1,75 @@
+"""Writing an arrangement as a BOP scene. Image ids are stations, and `obj_id`s glass numbers."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from examiner.formats import bop
+from examiner.formats.coco_writer import DEPTH_SCALE, Files
+from examiner.formats.images import DEPTH_UNITS, write_depth, write_png
+from examiner.formats.sheet import Sheet
+from examiner.marking.contract import Extent
+from examiner.scene import Scene, View, shade
+
+_FINER_SCALES = (0.01, 0.02, 0.05)
+
+
+def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -> Files:
+    """BOP holds both extents, so either asks for the same files."""
+    scene_id, image_id = sheet.bop
+    view, name = scene.views[sheet.station - 1], f"{scene_id:06d}"
+    grey, depth = (f"{name}/{kind}/{image_id:06d}.png" for kind in (bop.GREY, bop.DEPTH))
+    write_png(folder / grey, shade(view.depth_mm))
+    write_depth(folder / depth, view.depth_mm, _depth_scale(view))
+    if sheet.station == 1:
+        _write_records(folder / name, scene, labelled=labels is not None)
+    for index in range(len(scene.glasses) if labels else 0):
+        masks = {bop.VISIBLE: view.ids == index + 1, bop.WHOLE: view.silhouette(index + 1)}
+        for kind, mask in masks.items():
+            write_png(folder / name / kind / bop.mask_name(image_id, index), mask * np.uint8(255))
+    return {
+        "file_name": grey,
+        "depth_file_name": depth,
+        "depth_scale": _depth_scale(view),
+        "scene_id": scene_id,
+    }
+
+
+def _depth_scale(view: View) -> float:
+    """The finest that fits: these pictures are marked, and rounding moves pixels off a rim."""
+    far_mm = np.fmax.reduce(view.depth_mm, axis=None)
+    return next((scale for scale in _FINER_SCALES if far_mm < scale * DEPTH_UNITS), DEPTH_SCALE)
+
+
+def _write_records(folder: Path, scene: Scene, labelled: bool) -> None:
+    glasses = scene.glasses if labelled else ()
+    cameras, objects = {}, {}
+    for station, view in enumerate(scene.views, 1):
+        to_camera = np.linalg.inv(view.camera.pose) + 0.0
+        turn = to_camera[:3, :3].ravel().tolist()
+        cameras[station] = {
+            "cam_K": view.camera.matrix.ravel().tolist(),
+            "depth_scale": _depth_scale(view),
+            "cam_R_w2c": turn,
+            "cam_t_w2c": to_camera[:3, 3].tolist(),
+        }
+        # As in BOP's own models, the origin is the middle of the bounding box.
+        middles = ([g.x_mm, g.y_mm, g.entry["height_mm"] / 2, 1] for g in glasses)
+        objects[station] = [
+            {"obj_id": n, "cam_R_m2c": turn, "cam_t_m2c": (to_camera[:3] @ middle).tolist()}
+            for n, middle in enumerate(np.array(list(middles)), 1)
+        ]
+    facts = {
+        "format": bop.FORMAT,
+        **scene.key._asdict(),
+        "kind": scene.kind,
+        "sizes": dict(scene.sizes),
+        "objects": {number: glass.entry for number, glass in enumerate(glasses, 1)},
+    }
+    records: dict[str, Any] = {bop.CAMERAS: cameras, bop.OBJECTS: objects, bop.FACTS: facts}
+    for name, content in records.items():
+        (folder / name).write_bytes(json.dumps(content, indent=1).encode() + b"\n")
+    for kind in (bop.VISIBLE, bop.WHOLE) if labelled else ():
+        (folder / kind).mkdir()

@@ -1,0 +1,128 @@
+"""Reading COCO results, BOP results (which add `scene_id`) and whole COCO files."""
+
+import json
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from examiner.errors import Refusal
+from examiner.formats import coco_masks
+from examiner.formats.answers import CodedReport, Shape, decode
+from examiner.formats.archive import unpacked
+from examiner.formats.pile import Pile
+from examiner.formats.sheet import Sheet, whole_number
+from examiner.returned import checked_confidence, checked_parts
+
+_SAMPLE = 40
+"""How many masks are unpacked to see which way their runs go."""
+_ALONG_ROWS = (
+    "The runs seem to go along rows. They are marked as COCO defines them, down columns, which "
+    "makes streaks of them. Encode np.asfortranarray(mask), or flatten with order='F'."
+)
+_OUTSIDE = (
+    "A polygon reaches outside the picture, and is cut at its border. If it was made at the "
+    "network's size, or with x and y swapped, correct that."
+)
+
+
+def parse(data: bytes) -> Any:
+    data = unpacked(data)
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(
+            f"It is not valid JSON: {error}. Write one list of records, with json.dump."
+        ) from None
+
+
+def is_coco(content: Any) -> bool:
+    return isinstance(content, list) or (isinstance(content, dict) and "annotations" in content)
+
+
+def read_coco(content: Any, name: str, pile: Pile) -> None:
+    records = content.get("annotations") if isinstance(content, dict) else content
+    if not isinstance(records, list):
+        raise Refusal(
+            f"It holds {reprlib.repr(content)}. COCO results are a list of records, each with "
+            "image_id and segmentation, or an object with such a list under annotations."
+        )
+    own_images: dict[object, dict[str, Any]] = {}
+    if isinstance(content, dict):
+        own_images = _by_id(content.get("images"), "file_name")
+        for key, category in _by_id(content.get("categories"), "name").items():
+            pile.category_names[str(key)] = category["name"][:60]
+    coded: list[tuple[str, Shape]] = []
+    for number, record in enumerate(records, 1):
+        try:
+            sheet = _sheet_of(record, own_images, pile)
+            pile.claim(sheet, name)
+            if pile.wants(record.get("category_id")):
+                report = _report(record, sheet.shape, f"{name}, record {number}", pile)
+                pile.add(sheet, report)
+                if isinstance(record["segmentation"], dict):
+                    coded.append((report.mask, sheet.shape))
+        except Refusal as refusal:
+            raise Refusal(f"record {number}: {refusal}") from None
+    sample = coded[:: len(coded) // _SAMPLE + 1]
+    if 4 * sum(coco_masks.runs_along_rows(*each) for each in sample) > len(sample):
+        pile.warn(_ALONG_ROWS, name)
+
+
+def _plain(identifier: object) -> object:
+    number = whole_number(identifier)
+    return str(identifier) if number is None else number
+
+
+def _by_id(entries: Any, text: str) -> dict[object, dict[str, Any]]:
+    """Those entries of a whole COCO file's list that have a text under this key."""
+    listed = entries if isinstance(entries, list) else []
+    named = [entry for entry in listed if isinstance(entry, dict) and type(entry.get(text)) is str]
+    by_id = {_plain(entry.get("id")): entry for entry in named}
+    if any(by_id[_plain(entry.get("id"))][text] != entry[text] for entry in named):
+        raise Refusal(f"Two entries with different {text}s have one id. Give each its own.")
+    return by_id
+
+
+def _sheet_of(record: Any, own_images: dict[object, dict[str, Any]], pile: Pile) -> Sheet:
+    if not isinstance(record, dict) or "image_id" not in record:
+        raise Refusal(f"Got {reprlib.repr(record)}; give an object with image_id and segmentation.")
+    image = own_images.get(_plain(record["image_id"])) if own_images else None
+    if image is None:
+        return pile.register.of_record(record["image_id"], record.get("scene_id"))
+    # Labelling tools number the pictures afresh, so a file's own list outranks the exam's ids.
+    sheet = pile.register.of_record(image["file_name"])
+    size = image.get("height", sheet.shape[0]), image.get("width", sheet.shape[1])
+    if size != sheet.shape:
+        raise Refusal(
+            f"images gives {sheet.stem} the height and width {reprlib.repr(size)}, but they are "
+            f"{sheet.shape}. Undo any resizing."
+        )
+    return sheet
+
+
+def _report(record: dict[str, Any], shape: Shape, where: str, pile: Pile) -> CodedReport:
+    mask, asserted = _runs(record.get("segmentation"), shape, where, pile), None
+    if record.get("asserted") not in (None, []):
+        try:
+            asserted = _runs(record["asserted"], shape, where, pile)
+        except Refusal as refusal:
+            raise Refusal(f"asserted: {refusal}") from None
+        if checked_parts(decode(mask, shape), decode(asserted, shape), None).asserted is None:
+            asserted = None
+    confidence = checked_confidence(record.get("score"))
+    return CodedReport(mask=mask, asserted=asserted, confidence=confidence)
+
+
+def _runs(given: Any, shape: Shape, where: str, pile: Pile) -> str:
+    if not given or not isinstance(given, dict | list):
+        raise Refusal(
+            f"Its segmentation is {'missing' if given is None else reprlib.repr(given)}; give "
+            "runs, as {size, counts}, or polygons. Boxes are not masks."
+        )
+    if isinstance(given, dict):
+        return coco_masks.runs_of(given, shape)
+    outlines = coco_masks.outlines_of(given, shape)
+    if any((points > np.add(shape[::-1], 2)).any() for points in outlines):
+        pile.warn(_OUTSIDE, where)
+    return coco_masks.filled(outlines, shape)

@@ -1,0 +1,65 @@
+"""Reading STEM.png, STEM.npy, and the files of a folder STEM/."""
+
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.errors import Refusal
+from examiner.formats.answers import CodedReport, encode
+from examiner.formats.archive import PICKLE
+from examiner.formats.images import read_labels, read_mask
+from examiner.formats.pile import Pile
+from examiner.formats.sheet import Sheet
+from examiner.picture import Mask
+from examiner.returned import masks_in
+
+_SPECKS, _SPECK_PIXELS = 20, 100
+_SMOOTHED = (
+    "Most labels are specks, and each is marked as a report. If the picture holds probabilities, "
+    "or was smoothed or resized, threshold it and save flat labels."
+)
+_BACKGROUND = (
+    "One mask covers over half the picture, and is marked as a report. "
+    "If it is the background, make that 0: black, clear, or the palette's first entry."
+)
+
+
+def read_label_image(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
+    _add(_masks(read_labels(data, sheet.shape), sheet), name, sheet, pile)
+
+
+def read_one_mask(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
+    _add(iter([read_mask(data, sheet.shape)]), name, sheet, pile)
+
+
+def read_array(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
+    """A .npy file holds whatever a plugin may return as one array."""
+    try:
+        array = np.lib.format.read_array(BytesIO(data), allow_pickle=False)
+    except Exception as error:  # the header is Python source, and fails in as many ways
+        if "allow_pickle" in str(error) or data.startswith(b"\x80"):
+            raise Refusal(f"It holds pickled objects. {PICKLE}") from None
+        raise Refusal(f"It is damaged ({error}). Save it again with numpy.save.") from None
+    _add(_masks(array, sheet), name, sheet, pile)
+
+
+def _masks(array: NDArray[Any], sheet: Sheet) -> Iterator[Mask]:
+    """A blank picture says that there is no glass; a blank mask in a stack is a report."""
+    return (mask for mask in masks_in(array, sheet.shape) if array.ndim > 2 or mask.any())
+
+
+def _add(masks: Iterator[Mask], name: str, sheet: Sheet, pile: Pile) -> None:
+    areas = []
+    for mask in masks:
+        if pile.wants(None):
+            pile.add(sheet, CodedReport(mask=encode(mask)))
+            areas.append(np.count_nonzero(mask))
+        else:
+            return
+    if 2 * max(areas, default=0) > sheet.shape[0] * sheet.shape[1]:
+        pile.warn(_BACKGROUND, name)
+    if sum(area < _SPECK_PIXELS for area in areas) > max(_SPECKS, len(areas) / 2):
+        pile.warn(_SMOOTHED, name)

@@ -1,0 +1,21 @@
+"""The bound that COCO's polygons and YOLO's share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.errors import Refusal
+from examiner.formats.answers import Shape
+
+Outline = NDArray[np.float64]
+"""(points, 2): x and y, in pixels."""
+
+
+def check_length(outlines: list[Outline], shape: Shape) -> None:
+    """Filling takes time and memory by the outline's length. No mask needs four sides a pixel."""
+    steps = (np.abs(points - np.roll(points, 1, axis=0)).max(axis=1) for points in outlines)
+    length, most = sum(np.maximum(step, 1).sum() for step in steps), 4 * shape[0] * shape[1]
+    if length > most:
+        raise Refusal(
+            f"The outline is {length:,.0f} pixels long, past the limit of {most:,} for this "
+            "picture. Give its points in order, once round."
+        )
