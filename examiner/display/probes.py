@@ -1,0 +1,35 @@
+"""A renderer's verdict, for the terminal."""
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from examiner.display.text import NOTHING, literal, table
+from examiner.probes.findings import CLAUSES, Finding, Verdict
+
+_STYLES = {"holds": "green", "broken": "bold red", "untested": "dim"}
+
+
+def verdict_parts(verdict: Verdict) -> list[RenderableType]:
+    clauses = table("clause", "verdict", "measured", "limit", left=2)
+    for each in verdict.findings:
+        limit, unit = CLAUSES[each.clause]
+        status = Text(each.status, _STYLES[each.status])
+        clauses.add_row(each.clause, status, _measured(each), f"{limit:g} {unit}")
+    notes = [
+        literal(f"{each.clause} is broken: {each.detail}", "red")
+        if each.status == "broken"
+        else literal(f"{each.clause}: {each.detail}")
+        for each in sorted(verdict.findings, key=lambda each: each.status == "broken")
+        if each.detail and each.status != "untested"
+    ]
+    closing = "The renderer keeps every clause."
+    if not verdict.passed:
+        closing = "Mend what is broken, draw the probes again, and any untested clause will follow."
+    return [clauses, "", *notes, Text(closing, "bold")]
+
+
+def _measured(finding: Finding) -> str:
+    if finding.measured is None:
+        return NOTHING
+    figure = f"{finding.measured:,.3f}".rstrip("0").rstrip(".")
+    return f"{figure} {CLAUSES[finding.clause].unit}"
