@@ -36,6 +36,10 @@ class View:
     grey: NDArray[np.uint8] | None = None
     """A real camera's picture; without one, the grey picture is made from the depth."""
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.ids.shape[0], self.ids.shape[1]
+
 
 @dataclass(frozen=True)
 class TrueGlass:

@@ -1,8 +1,9 @@
 """Where commands speak: results on standard output; progress, notes and refusals on the other."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from rich.console import Console, RenderableType
 
@@ -66,6 +67,21 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, description=printable(name), completed=done, total=total)
 
         yield update
+
+
+@contextmanager
+def prints_aside() -> Iterator[Progress]:
+    """Send all that is printed, by C code too, to standard error; and draw no bar over it."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield _occasional_lines()
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _occasional_lines(every_s: float = 20) -> Progress:

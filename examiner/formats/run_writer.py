@@ -1,6 +1,7 @@
 """Writing a run as the work goes, so that a crash at any moment loses only what was in hand."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
@@ -10,6 +11,7 @@ import psutil
 
 from examiner.errors import Refusal
 from examiner.formats.saved_run import (
+    EXAM_COPY,
     LINE_FILES,
     LOG,
     MARKS,
@@ -90,6 +92,14 @@ class RunWriter:
             out.write(b"\n ]\n}\n")
         self.settings = self.settings.model_copy(update={"complete": True})
         self.save_settings()
+
+    def discard(self) -> None:
+        """Remove what was written, which leaves the name free for another try."""
+        for name in (*LINE_FILES, LOG, SETTINGS):
+            (self.folder / name).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / EXAM_COPY, ignore_errors=True)
+        with suppress(OSError):
+            self.folder.rmdir()
 
     def save_settings(self) -> None:
         replace_text(self.folder / SETTINGS, self.settings.model_dump_json(indent=1) + "\n")

@@ -14,7 +14,9 @@ from examiner.marking.mark import count_glasses
 from examiner.scorecard import (
     ArrangementMarks,
     Breakdown,
+    CocoFigures,
     Counts,
+    FamilyMarks,
     GlassMarks,
     Spread,
     Summary,
@@ -129,6 +131,30 @@ class FamilyTally:
             missed=missed,
             share_missed=missed / glasses if glasses else None,
         )
+
+
+def family_marks(
+    marks: Iterable[ArrangementMarks],
+    floor: Iterable[ArrangementMarks],
+    coco: Mapping[str, CocoFigures],
+) -> dict[str, FamilyMarks]:
+    floors = {name: tally.breakdown() for name, tally in _tallies(floor).items()}
+    return {
+        name: FamilyMarks(
+            **vars(tally.breakdown()),
+            floor=floors[name],
+            doubt_reasons=dict(sorted(tally.doubt_reasons.items())),
+            coco=coco.get(name),
+        )
+        for name, tally in _tallies(marks).items()
+    }
+
+
+def _tallies(arrangements: Iterable[ArrangementMarks]) -> dict[str, FamilyTally]:
+    tallies: defaultdict[str, FamilyTally] = defaultdict(FamilyTally)
+    for marks in arrangements:
+        tallies[marks.family].add(marks)
+    return tallies
 
 
 def _band(glass: GlassMarks) -> int:

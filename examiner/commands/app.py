@@ -1,0 +1,85 @@
+"""The `examine` program: its commands, and what becomes of a refusal."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+import examiner
+from examiner.commands import console
+from examiner.commands.cell import cell
+from examiner.commands.check_renderer import check_renderer
+from examiner.commands.compare import compare
+from examiner.commands.export import export
+from examiner.commands.grade import grade
+from examiner.commands.report import report
+from examiner.commands.rescore import rescore
+from examiner.commands.run import run
+from examiner.commands.show import show
+from examiner.commands.solutions import solutions
+from examiner.commands.train import train
+from examiner.errors import Refusal
+
+app = Typer(
+    name="examine",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        console.write(f"glass-examiner {examiner.__version__}\n")
+        raise Exit
+
+
+Version = Annotated[
+    bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+]
+
+
+@app.callback()
+def _examine(version: Version = False) -> None:
+    """Set and mark an exam for methods that find drinking glasses in depth pictures.
+
+    Start with: examine run --solution trained
+    """
+
+
+def _plainly(command: Callable[..., None]) -> Callable[..., None]:
+    """Bad input, a full disk and Ctrl-C each end in a message, not a traceback."""
+
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except BrokenPipeError:
+            raise  # as in `| head`, which the command-line library ends quietly
+        except (Refusal, OSError, KeyboardInterrupt) as error:
+            console.note("\n".join([_message(error), *getattr(error, "__notes__", ())]), "red")
+            stopped = isinstance(error, KeyboardInterrupt)
+            raise Exit(console.INTERRUPTED if stopped else console.REFUSED) from None
+
+    return guarded
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+for _command in (
+    *(run, show, report, compare, rescore),
+    *(export, grade, train, solutions, cell, check_renderer),
+):
+    app.command()(_plainly(_command))
+
+
+def main() -> None:
+    app()

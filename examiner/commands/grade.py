@@ -1,0 +1,56 @@
+"""examine grade: mark files of masks."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from examiner.commands import console, options
+
+Submissions = Annotated[
+    list[str],
+    Argument(
+        metavar="SUBMISSION...",
+        help="COCO or BOP results, or a folder or zip of label images or YOLO text.",
+    ),
+]
+Exam = Annotated[Path, Option(metavar="DIR", help="The exported exam, or a labelled BOP folder.")]
+Category = Annotated[str | None, Option(metavar="ID", help="Mark only this category or class.")]
+
+
+def grade(
+    submissions: Submissions,
+    exam: Exam,
+    category: Category = None,
+    layout: options.Layout = None,
+    secret_file: options.SecretFile = None,
+    contract: options.Contract = None,
+    set: options.Set = None,
+    coco: options.Coco = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Mark files of masks. Each is saved as a run."""
+    from examiner.commands.present import mark_all
+    from examiner.exam.exported import open_exam
+    from examiner.formats.saved_run import SavedRun
+    from examiner.sitting.clauses import as_contract, require_markable
+    from examiner.sitting.loop import Venue
+    from examiner.sitting.remark import grade_submission
+
+    console.one_output(json=json, csv=csv)
+    rules, venue = as_contract(contract, set), Venue(workers, scheduler)
+    opened = open_exam(exam, secret_file, layout or [])
+    require_markable(opened.exam, rules)
+
+    def mark(name: str, folder: Path) -> SavedRun:
+        with console.progress_bar() as progress:
+            here = replace(venue, progress=progress)
+            path = Path(name)
+            return grade_submission(path, opened, rules, folder, here, category, coco is not False)
+
+    mark_all(submissions, mark, out, json, csv)

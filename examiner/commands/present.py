@@ -1,0 +1,131 @@
+"""How `run`, `grade`, `rescore` and `show` print a run, and how the first two work through many."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NoReturn
+
+from typer import Exit
+
+from examiner.commands import console
+from examiner.display.arrangement import arrangement_parts
+from examiner.display.batch import Entry, batch_parts, batch_rows
+from examiner.display.scorecard import scorecard_parts
+from examiner.display.text import csv_text, plural
+from examiner.errors import Refusal
+from examiner.formats.run_writer import refuse_if_used
+from examiner.formats.saved_run import LOG, SCORECARD, SavedRun
+from examiner.marking.summary import summarise
+from examiner.sitting.folders import folder_names, new_folder
+from examiner.sitting.solver import where_it_failed
+
+TABLE = "table.csv"
+Mark = Callable[[str, Path], SavedRun]
+"""Given a solution or a hand-in and a folder, make its run."""
+
+
+def print_run(run: SavedRun, as_json: bool) -> None:
+    overview = run.overview
+    if as_json:
+        _copy_scorecard(run)
+    elif sum(span.count for span in overview.exam.arrangements) == 1:
+        console.show(*arrangement_parts(overview, next(run.marks())))
+    else:
+        console.show(*scorecard_parts(overview))
+    for text in overview.notes:
+        console.note(text, "yellow")
+    if overview.failures:
+        console.note(
+            f"It failed on {plural(overview.failures, 'picture')}. First: {_first(run)}", "red"
+        )
+
+
+def _copy_scorecard(run: SavedRun) -> None:
+    with (run.folder / SCORECARD).open(encoding="utf-8", newline="\n") as file:
+        while piece := file.read(1 << 20):
+            console.write(piece)
+
+
+def _first(run: SavedRun) -> str:
+    marks = next(marks for marks in run.marks() if marks.failures)
+    failure = marks.failures[0]
+    picture = f"{marks.family} {marks.number}, station {failure.station}"
+    return f"{failure.reason} ({picture}){where_it_failed(failure.traceback)}"
+
+
+@contextmanager
+def run_folder(out: Path | None, name: str) -> Iterator[Path]:
+    """The user's folder, or a new one that goes again if nothing is put in it."""
+    folder = out or new_folder(name)
+    try:
+        yield folder
+    finally:
+        if out is None:
+            with suppress(OSError):
+                folder.rmdir()
+                folder.parent.rmdir()
+
+
+def mark_all(
+    names: Sequence[str], mark: Mark, out: Path | None, as_json: bool, as_csv: bool
+) -> NoReturn:
+    if len(names) == 1:
+        with run_folder(out, names[0]) as folder:
+            conclude(mark(names[0], folder), as_json, as_csv)
+    folders = folder_names(names)
+    with run_folder(out, "batch") as parent:
+        refuse_if_used(parent)
+        parent.mkdir(parents=True, exist_ok=True)
+        entries = [_attempt(n, parent / f, mark) for n, f in zip(names, folders, strict=True)]
+        rows = csv_text(batch_rows(entries))
+        (parent / TABLE).write_text(rows, encoding="utf-8-sig")  # the mark tells Excel it is UTF-8
+    if as_json:
+        _print_json(entries)
+    elif as_csv:
+        console.write(rows)
+    else:
+        console.show(*batch_parts(entries))
+    console.note(f"\nSaved in {parent}, with the table as {TABLE}.")
+    if marked := [entry.folder for entry in entries if entry.folder]:
+        console.note(f"To see why one lost: examine report {shlex.quote(str(marked[0]))}")
+    flawless = all(entry.status == "marked" for entry in entries)
+    raise Exit(console.MARKED if flawless else console.FAILED if marked else console.REFUSED)
+
+
+def conclude(run: SavedRun, as_json: bool, as_csv: bool = False) -> NoReturn:
+    if as_csv:
+        console.write(csv_text(batch_rows([_entry(run.settings.solution.name, run)])))
+    else:
+        print_run(run, as_json)
+    if (run.folder / LOG).stat().st_size:
+        console.note(f"What the solution printed is in {run.folder / LOG}.")
+    console.note(f"\nSaved. For pictures: examine report {shlex.quote(str(run.folder))}")
+    raise Exit(console.FAILED if run.overview.failures else console.MARKED)
+
+
+def _attempt(name: str, folder: Path, mark: Mark) -> Entry:
+    try:
+        run = mark(name, folder)
+    except Refusal as refusal:
+        return Entry(name, reason=str(refusal))
+    for text in run.overview.notes:
+        console.note(f"{name}: {text}", "yellow")
+    return _entry(name, run)
+
+
+def _entry(name: str, run: SavedRun) -> Entry:
+    reason = _first(run) if run.overview.failures else ""
+    return Entry(name, run.folder, summarise(run.marks()), reason)
+
+
+def _print_json(entries: Sequence[Entry]) -> None:
+    """A list of scorecards; one that was refused has only its name and the reason."""
+    for index, entry in enumerate(entries):
+        console.write(",\n" if index else "[\n")
+        if entry.folder:
+            _copy_scorecard(SavedRun(entry.folder))
+        else:
+            console.write(json.dumps({"solution": {"name": entry.name}, "refused": entry.reason}))
+    console.write("]\n")

@@ -1,0 +1,107 @@
+"""examine run: set the exam, mark the answers, print the scorecard, save the run."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from examiner.commands import console, options
+from examiner.commands.options import EXAM, OUTPUT, SITTING
+from examiner.errors import Refusal
+
+Solutions = Annotated[
+    list[str] | None,
+    Option(metavar="S", help="A name, mine.py[:function] or package.module:function. Repeatable."),
+]
+Exam = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="An exported or BOP folder as the exam.", rich_help_panel=EXAM),
+]
+TimeLimit = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="For a picture; default 60.", rich_help_panel=SITTING),
+]
+LoadLimit = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="For loading; default 600.", rich_help_panel=SITTING),
+]
+MemoryLimit = Annotated[
+    str | None,
+    Option(metavar="SIZE", help="In MB, or as 4GB; default 8GB.", rich_help_panel=SITTING),
+]
+Python = Annotated[
+    str | None,
+    Option(metavar="PATH", help="Another interpreter, with NumPy.", rich_help_panel=SITTING),
+]
+Sandbox = Annotated[
+    bool, Option("--sandbox", help="Wall it in with bubblewrap.", rich_help_panel=SITTING)
+]
+InProcess = Annotated[
+    bool, Option("--in-process", help="For debuggers; no limits.", rich_help_panel=SITTING)
+]
+Resume = Annotated[
+    Path | None, Option(metavar="RUN", help="Finish a broken-off run.", rich_help_panel=OUTPUT)
+]
+
+
+def run(
+    solution: Solutions = None,
+    option: options.SolutionOption = None,
+    family: options.Family = None,
+    arrangement: options.Arrangement = None,
+    first: options.First = None,
+    count: options.Count = None,
+    layout: options.Layout = None,
+    cell: options.Cell = None,
+    secret_file: options.SecretFile = None,
+    exam: Exam = None,
+    contract: options.Contract = None,
+    set: options.Set = None,
+    coco: options.Coco = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    time_limit: TimeLimit = None,
+    load_limit: LoadLimit = None,
+    memory_limit: MemoryLimit = None,
+    python: Python = None,
+    sandbox: Sandbox = False,
+    in_process: InProcess = False,
+    out: options.Out = None,
+    resume: Resume = None,
+    json: options.Json = False,
+    csv: options.Csv = False,
+) -> None:
+    """Set the exam, mark a solution's answers, print the scorecard and save the run.
+
+    The standard exam is arrangements 10000 to 10099, ordinary and crowded.
+    """
+    from examiner.commands.present import conclude, mark_all
+    from examiner.formats.saved_run import SavedRun
+    from examiner.sitting.loop import Venue
+    from examiner.sitting.request import Request
+    from examiner.sitting.run import resume_run, rivals_of, run_solution
+
+    console.one_output(json=json, csv=csv)
+    names, request, venue = solution or [], Request.among(locals()), Venue(workers, scheduler)
+    if resume is not None and (out is not None or len(names) > 1):
+        raise Refusal("--resume finishes one run, in its own folder: no --out, and one solution.")
+
+    def mark(name: str | None, folder: Path) -> SavedRun:
+        asked = replace(request, solution=name)
+        # A debugger needs the terminal, and the solution's prints must not mix with ours.
+        with console.prints_aside() if in_process else console.progress_bar() as progress:
+            here = replace(venue, progress=progress)
+            if resume is not None:
+                return resume_run(asked, folder, here)
+            hidden = [folder.parent, *rivals_of(str(name), names)] if len(names) > 1 else []
+            return run_solution(asked, folder, here, hidden)
+
+    if resume is not None:
+        conclude(mark(names[0] if names else None, resume), json, csv)
+    if not names:
+        raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
+    if len(names) > 1:  # a fault in what they share is refused once, not row by row
+        request.choose()
+        request.isolation(venue)
+    mark_all(names, mark, out, json, csv)

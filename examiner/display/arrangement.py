@@ -1,0 +1,57 @@
+"""One arrangement's card in a terminal: its counts, and a row for each glass."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from examiner.display.scorecard import MAIN_COUNTS, heading
+from examiner.display.text import NOTHING, fixed, literal, percent, printable, table
+from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
+
+
+def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[RenderableType]:
+    yield heading(overview, f"{marks.family} {marks.number} ({marks.kind})")
+    counts = [
+        f"{name.replace('_', ' ')} {n}" for name, n in marks.counts if n or name in MAIN_COUNTS
+    ]
+    score = f"{percent(marks.earnings / marks.stake)}%" if marks.stake else NOTHING
+    yield f"{', '.join(counts)}; score {score}"
+    if marks.glasses:
+        yield from ("", _glasses(marks))
+    for reason, count in marks.doubt_reasons.items():
+        yield literal(f"Doubt ×{count}: {reason}")
+    for failure in marks.failures:
+        yield from ("", literal(f"Failed at station {failure.station}: {failure.reason}", "red"))
+        if failure.traceback:
+            yield printable(failure.traceback.rstrip(), lines=True)
+
+
+def _glasses(marks: ArrangementMarks) -> Table:
+    made = table(
+        *("\nglass", "\nstation", "place\nmm", "floor\nmm", "coverage\n%", "spill\n%", "\npixels"),
+        left=0,
+    )
+    made.add_column("", overflow="fold")
+    for glass in marks.glasses:
+        made.add_row(
+            str(glass.glass),
+            fixed(glass.station, 0),
+            fixed(glass.place_mm, 2),
+            fixed(glass.floor_place_mm, 2),
+            percent(glass.coverage),
+            percent(glass.spill),
+            fixed(glass.pixels, 0),
+            literal(", ".join(_remarks(glass, marks.kind))),
+        )
+    return made
+
+
+def _remarks(glass: GlassMarks, kind: str) -> Iterator[str]:
+    if glass.kind != kind:
+        yield glass.kind
+    if glass.status != "found":
+        yield f"{glass.status} (shows {'/'.join(map(str, glass.visible_pixels))} px)"
+    for name in ("merged", "split", "fallback", "cut_off"):
+        if getattr(glass, name):
+            yield name.replace("_", " ")

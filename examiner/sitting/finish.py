@@ -1,0 +1,73 @@
+"""From a run's lines on disk to its scorecard. A resumed run ends just as an unbroken one does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from examiner.formats.answers import Answer, CodedReport, encode
+from examiner.formats.saved_run import SavedRun
+from examiner.marking.coco import CocoPicture, coco_figures
+from examiner.marking.contract import Extent
+from examiner.marking.match import seen_part
+from examiner.marking.summary import family_marks
+from examiner.scorecard import CocoFigures, FamilyMarks, Overview
+
+LOW_CONFIDENCE = 0.25
+
+
+def overview_of(run: SavedRun) -> Overview:
+    settings = run.settings
+    coco = _coco(run) if settings.coco else {}
+    families = family_marks(run.marks(), run.floor_marks(), coco)
+    return Overview(
+        solution=settings.solution,
+        exam=settings.exam,
+        contract=settings.contract,
+        versions=settings.versions,
+        notes=(*settings.notes, *_confidence_hint(run, families.values())),
+        families=families,
+    )
+
+
+def _coco(run: SavedRun) -> dict[str, CocoFigures]:
+    extent = run.settings.contract.extent
+    families: defaultdict[str, dict[tuple[int, int], CocoPicture]] = defaultdict(dict)
+    for answers, labels in zip(run.answers(), run.labels(), strict=True):
+        for station, (answer, true) in enumerate(
+            zip(answers.pictures, labels.pictures, strict=True)
+        ):
+            families[answers.family][answers.number, station] = CocoPicture(
+                answer.size,
+                [(label.mask, label.ignored) for label in true],
+                [
+                    (_claimed(report, answer, extent), report.confidence)
+                    for report in answer.reports
+                ],
+            )
+    # Sorted, so that AP owes nothing to the order in which arrangements were asked for.
+    return {
+        name: coco_figures(pictures[key] for key in sorted(pictures))
+        for name, pictures in families.items()
+    }
+
+
+def _claimed(report: CodedReport, answer: Answer, extent: Extent) -> str:
+    if extent == "whole" or report.asserted is None:
+        return report.mask
+    return encode(seen_part(report.decoded(answer.size)))
+
+
+def _confidence_hint(run: SavedRun, families: Iterable[FamilyMarks]) -> Iterator[str]:
+    needless = sum(family.counts.false + family.counts.surplus for family in families)
+    if not needless or run.settings.contract.min_confidence:
+        return
+    low = sum(
+        report.confidence is not None and report.confidence < LOW_CONFIDENCE
+        for answers in run.answers()
+        for answer in answers.pictures
+        for report in answer.reports
+    )
+    if low:
+        yield (
+            f"Reports with a confidence under {LOW_CONFIDENCE} ({low:,} here) count like any other. "
+            f"To set them aside: --set min_confidence={LOW_CONFIDENCE}"
+        )

@@ -1,0 +1,62 @@
+"""What a solution's process may use."""
+
+import os
+import re
+from dataclasses import dataclass
+
+import psutil
+
+from examiner.errors import Refusal
+
+_MB_IN = {"": 1, "m": 1, "mb": 1, "mib": 1, "g": 1024, "gb": 1024, "gib": 1024}
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    picture_s: float = 60
+    load_s: float = 600
+    memory_mb: float = 8192
+    output_mb: float = 8
+    """Printed while loading, or over one picture."""
+
+
+def as_limits(
+    time_limit: float | None, load_limit: float | None, memory_limit: float | str | None
+) -> Limits:
+    usual = Limits()
+    return Limits(
+        picture_s=usual.picture_s if time_limit is None else _seconds("--time-limit", time_limit),
+        load_s=usual.load_s if load_limit is None else _seconds("--load-limit", load_limit),
+        memory_mb=usual.memory_mb if memory_limit is None else _megabytes(memory_limit),
+    )
+
+
+def _seconds(option: str, given: object) -> float:
+    if not isinstance(given, int | float) or not 0 < given <= 1e7:
+        raise Refusal(f"{option} is {given!r}; give a number of seconds above 0.")
+    return float(given)
+
+
+def _megabytes(given: object) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) *([a-z]*)", str(given).strip().lower())
+    megabytes = float(found[1]) * _MB_IN.get(found[2], 0) if found else 0
+    if megabytes < 32:  # Python and NumPy alone need that much
+        raise Refusal(f"--memory-limit is {given!r}; give 32 MB or more, such as 500MB or 4GB.")
+    return megabytes
+
+
+def cores() -> int:
+    """How many this process may use."""
+    me = psutil.Process()
+    return len(me.cpu_affinity()) if hasattr(me, "cpu_affinity") else os.cpu_count() or 1
+
+
+def thread_environment(threads: int) -> dict[str, str]:
+    """Settings that keep libraries' threads from fighting the workers. The user's own win."""
+    return {name: os.environ.get(name, str(threads)) for name in _THREAD_VARIABLES}

@@ -1,0 +1,101 @@
+"""Finding and reading a solution's source without running any of it."""
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+
+def find_module(name: str) -> Path | None:
+    """A module's file. The usual search would import the packages above it."""
+    top, *rest = name.split(".")
+    spec = importlib.util.find_spec(top) or PathFinder.find_spec(top, [str(Path.cwd())])
+    for part in rest:
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+        spec = PathFinder.find_spec(part, folders)
+    return Path(spec.origin) if spec and spec.origin and spec.has_location else None
+
+
+def root_of(name: str, file: Path) -> Path:
+    """The folder from which a module of this name is imported."""
+    return file.parents[name.count(".") + (file.stem == "__init__")]
+
+
+def is_installed(name: str, file: Path) -> bool:
+    prefixes = (Path(sys.prefix) / "lib", Path(sys.base_prefix) / "lib")
+    in_library = "site-packages" in file.parts or any(map(file.is_relative_to, prefixes))
+    return in_library or name.startswith("examiner.")
+
+
+def parse(file: Path) -> ast.Module:
+    """Empty if it cannot be parsed: loading it will say why."""
+    try:
+        return ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def declared(file: Path) -> dict[str, Any]:
+    """A module's constants that are plain literals, and its docstring as `__doc__`."""
+    tree = parse(file)
+    found: dict[str, Any] = {"__doc__": ast.get_docstring(tree) or ""}
+    for node in tree.body:
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                try:
+                    found[name] = ast.literal_eval(value)  # type: ignore[arg-type]
+                except (ValueError, TypeError):
+                    continue
+    return found
+
+
+def own_files(entry: Path, root: Path | None) -> list[Path]:
+    """The file, and all that it imports, at any remove, from beside it or from `root`."""
+    found, pending = {entry}, [entry]
+    while pending:
+        for file in _imported_by(pending.pop(), root):
+            if file not in found and file.is_file():
+                found.add(file)
+                pending.append(file)
+    return sorted(found)
+
+
+def _imported_by(file: Path, root: Path | None) -> Iterator[Path]:
+    if root and file.parent != root:
+        yield from (above / "__init__.py" for above in file.parents if root in above.parents)
+    for node in ast.walk(parse(file)):
+        if isinstance(node, ast.Import):
+            base, names = root, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(file.parents):
+            base = file.parents[node.level - 1] if node.level else root
+            names = [f"{node.module or ''}.{alias.name}".strip(".") for alias in node.names]
+        else:
+            continue
+        for name in names:
+            if base and not name.startswith("examiner"):
+                yield from _along(base, name)
+
+
+def _along(folder: Path, name: str) -> Iterator[Path]:
+    for part in name.split("."):
+        yield folder / f"{part}.py"
+        folder = folder / part
+        yield folder / "__init__.py"
+
+
+def named_files(sources: list[Path], root: Path) -> list[Path]:
+    """The files under `root` that the source names in a string: the data it probably opens."""
+    names = {
+        node.value
+        for file in sources
+        for node in ast.walk(parse(file))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    }
+    short = (
+        name for name in names if len(name.encode(errors="replace")) < 200 and name.isprintable()
+    )
+    paths = ((root / name).resolve() for name in short)
+    return sorted({path for path in paths if path.is_relative_to(root) and path.is_file()})

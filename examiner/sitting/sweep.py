@@ -1,0 +1,114 @@
+"""Changing one clause at a time, to see what each does to the figures and to the ranking."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from examiner.exam.stored import exam_of
+from examiner.formats.saved_run import SavedRun
+from examiner.marking.contract import Contract
+from examiner.marking.summary import summarise
+from examiner.ranking.comparable import require_comparable, short_names
+from examiner.scorecard import Record, Summary
+from examiner.sitting.clauses import objection
+from examiner.sitting.loop import Venue
+from examiner.sitting.remark import rescore_run
+
+ALTERNATIVES: dict[str, tuple[str | float, ...]] = {
+    "keep": ("nearest-only", "by-place"),
+    "extent": ("whole",),
+    "min_visible_pixels": (1000,),
+    "min_visible_fraction": (0.5,),
+    "min_confidence": (0.5,),
+    "min_pixels": (25, 400),
+    "merged_share": (0.1, 0.3),
+    "rim_band_mm": (4, 16),
+    "width_percentile": (90, 100),
+    "step": ("fitted",),
+}
+_MEDIANS = ("place_mm", "width_error_mm", "coverage", "spill")
+_SAME = 1e-9
+
+Figures = dict[str, float | None]
+
+
+class Variant(Record):
+    clause: str | None
+    """None for the contract that the others depart from."""
+    value: str | float | None
+    figures: dict[str, Figures]
+    """By run. Counts are shares of the glasses not ignored, and measures are medians."""
+    ranking: tuple[str, ...]
+    """The runs by score, best first."""
+    reordered: tuple[str, ...]
+    """The figures by which some two runs compare otherwise than before."""
+
+
+class Sweep(Record):
+    contract: Contract
+    variants: tuple[Variant, ...]
+
+
+def sweep_runs(runs: Sequence[SavedRun], contracts: Sequence[Contract], venue: Venue) -> Sweep:
+    named = dict(zip(short_names(runs), runs, strict=True))
+    require_comparable(
+        {
+            name: run.settings.model_copy(update={"contract": contract})
+            for (name, run), contract in zip(named.items(), contracts, strict=True)
+        }
+    )
+    base, exam = contracts[0], exam_of(runs[0])
+    changes = [change for change in _changes(base) if not objection(exam, change[2])]
+    variants: list[Variant] = []
+    for done, (clause, value, contract) in enumerate([(None, None, base), *changes]):
+        venue.progress("clauses", done, len(changes) + 1)
+        figures = {name: _figures(_marked(run, contract, venue)) for name, run in named.items()}
+        variants.append(
+            Variant(
+                clause=clause,
+                value=value,
+                figures=figures,
+                ranking=tuple(sorted(figures, key=lambda name: -(figures[name]["score"] or 0))),
+                reordered=tuple(_reordered(variants[0].figures, figures)) if variants else (),
+            )
+        )
+    return Sweep(contract=base, variants=tuple(variants))
+
+
+def _changes(base: Contract) -> Iterator[tuple[str, str | float, Contract]]:
+    for clause, field in Contract.model_fields.items():
+        for value in (field.default, *ALTERNATIVES[clause]):
+            if value != getattr(base, clause):
+                yield clause, value, Contract(**vars(base) | {clause: value})
+
+
+def _marked(run: SavedRun, contract: Contract, venue: Venue) -> Summary:
+    quiet = replace(venue, progress=Venue().progress)
+    with TemporaryDirectory(prefix="examiner-") as scratch:
+        return summarise(rescore_run(run, contract, Path(scratch), quiet, coco=False).marks())
+
+
+def _figures(summary: Summary) -> Figures:
+    counts = summary.counts
+    glasses = counts.put_out - counts.ignored
+    return {
+        "score": summary.score,
+        **{
+            name: getattr(counts, name) / glasses if glasses else None
+            for name in ("found", "merged", "split", "false")
+        },
+        **{name: getattr(summary, name).median for name in _MEDIANS},
+    }
+
+
+def _reordered(before: Mapping[str, Figures], after: Mapping[str, Figures]) -> Iterator[str]:
+    def order(figures: Mapping[str, Figures], name: str) -> list[int | None]:
+        pairs = combinations((each[name] for each in figures.values()), 2)
+        return [
+            None if a is None or b is None else (a > b + _SAME) - (b > a + _SAME) for a, b in pairs
+        ]
+
+    names = next(iter(before.values()))
+    return (name for name in names if order(before, name) != order(after, name))
