@@ -169,7 +169,8 @@ def _sheets(
             with reading(path := source.folder / image.depth):
                 shape = read_shape(path.read_bytes())
             named = posed and source.facts.number is not None
-            stem = key.stem(station) if named else f"{source.id:06d}_{image.id:06d}"
+            # With an underscore, BOP's own IMAGE_INDEX.png would pass for another picture's stem.
+            stem = key.stem(station) if named else f"{source.id:06d}-{image.id:06d}"
             coco_id = image.id if one_scene else None
             yield Sheet(key, station, stem, coco_id, shape, (source.id, image.id))
 

@@ -1,5 +1,6 @@
 """Whether a BOP picture's depth, poses and masks tell one story. If not, every mark would lie."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,8 @@ TABLE_MM, TABLE_SHARE_OF_DEPTH = 5, 0.01
 """How far from z = 0 its median point may lie: the larger of the two."""
 MOST_DISPUTED = 0.1
 """BOP's own tools give a few pixels, where objects touch, to both."""
+NUDGE_MM = 40
+"""Less than any glass's width, so two glasses cannot stand this close."""
 
 
 def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disputed: int) -> None:
@@ -73,15 +76,8 @@ def check_nothing_moved(view: View, image: BopImage, instances: Sequence[Instanc
         row, column = round(v / depth_mm), round(u / depth_mm)
         if not (0 <= row < view.ids.shape[0] and 0 <= column < view.ids.shape[1]):
             continue
-        seen = int(view.ids[row, column])
-        # The same model, where this one should be, that the first image does not know: it moved.
-        other = instances[seen - 1] if seen else None
-        twin = (
-            other is not None
-            and other.obj_id == instance.obj_id
-            and not other.indices.keys() & instance.indices.keys()
-        )
-        if twin or view.depth_mm[row, column] > depth_mm - SAME_PLACE_MM:
+        nudged = any(_is_nudged(instance, other) for other in instances)
+        if nudged or view.depth_mm[row, column] > depth_mm - SAME_PLACE_MM:
             x_mm, y_mm, _ = instance.origin_mm
             raise Refusal(
                 f"Image {min(instance.indices)} puts a glass (obj_id {instance.obj_id}) at "
@@ -89,3 +85,14 @@ def check_nothing_moved(view: View, image: BopImage, instances: Sequence[Instanc
                 f"no such glass within {SAME_PLACE_MM} mm of it. Nothing may move within a "
                 "scene: give each arrangement its own, and check the poses."
             )
+
+
+def _is_nudged(one: Instance, other: Instance) -> bool:
+    """Whether they are one glass that has moved too little to leave its first place bare."""
+    if (
+        one.origin_mm is None
+        or other.origin_mm is None
+        or one.indices.keys() & other.indices.keys()
+    ):
+        return False
+    return math.dist(one.origin_mm, other.origin_mm) < NUDGE_MM

@@ -29,10 +29,15 @@ _SMALLER = "Hand in only the masks, coded compactly (compressed runs, or PNG)."
 
 
 class Member(NamedTuple):
-    name: str
-    """Its path, with forward slashes, from the hand-in's own name down."""
+    path: str
+    """With forward slashes, from the hand-in's own name down."""
     size: int
     read: Callable[[], bytes]
+
+    @property
+    def name(self) -> str:
+        """What messages call it: its path within the hand-in."""
+        return self.path.partition("/")[2] or self.path
 
     @property
     def ending(self) -> str:
@@ -134,7 +139,7 @@ def _within_limits(found: Iterable[Member]) -> list[Member]:
                 f"It holds more than the limit of {MAX_TOTAL_BYTES >> 20:,} MiB, unpacked, or "
                 f"of {MAX_FILES:,} files. {_SMALLER}"
             )
-    return sorted(members, key=lambda member: member.name)
+    return sorted(members, key=lambda member: member.path)
 
 
 def _too_big(name: str, size: int) -> Refusal:

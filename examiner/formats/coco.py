@@ -37,7 +37,11 @@ def parse(data: bytes) -> Any:
 
 
 def is_coco(content: Any) -> bool:
-    return isinstance(content, list) or (isinstance(content, dict) and "annotations" in content)
+    """Whether it is meant as masks, unlike the settings and logs that lie beside them."""
+    if isinstance(content, list):
+        keys = (entry.keys() for entry in content if isinstance(entry, dict))
+        return not content or any(each & {"image_id", "segmentation"} for each in keys)
+    return isinstance(content, dict) and "annotations" in content
 
 
 def read_coco(content: Any, name: str, pile: Pile) -> None:
@@ -110,6 +114,8 @@ def _report(record: dict[str, Any], shape: Shape, where: str, pile: Pile) -> Cod
             raise Refusal(f"asserted: {refusal}") from None
         if checked_parts(decode(mask, shape), decode(asserted, shape), None).asserted is None:
             asserted = None
+    if "confidence" in record and "score" not in record:
+        pile.warn("confidence is not read. COCO's name for it is score.", where)
     confidence = checked_confidence(record.get("score"))
     return CodedReport(mask=mask, asserted=asserted, confidence=confidence)
 

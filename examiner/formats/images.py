@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from examiner.errors import Refusal
 from examiner.formats.answers import Shape
@@ -41,7 +41,7 @@ def _opened(data: bytes, shape: Shape | None) -> Iterator[Image.Image]:
             f"The picture unpacks past the limit of {MAX_SIDE} pixels a side. "
             "Save it at the size of the exam's pictures."
         ) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise Refusal("It is not a PNG picture, or is damaged. Save it again as PNG.") from None
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         raise Refusal(f"The picture is damaged ({error}). Save it again.") from None
@@ -96,7 +96,7 @@ def read_depth(data: bytes, scale_mm: float) -> Floats:
 def read_grey(data: bytes, shape: Shape) -> NDArray[np.uint8]:
     with _opened(data, shape) as image:
         if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them
-            return (np.asarray(image) >> 8).astype(np.uint8)
+            return np.asarray(np.asarray(image) >> 8, dtype=np.uint8)
         return np.asarray(image.convert("L"))
 
 

@@ -55,7 +55,8 @@ class Pile:
     def answers(self) -> dict[Key, Answers]:
         pictures: dict[Key, list[Answer]] = defaultdict(list)
         for sheet in self.register.sheets:
-            reports = tuple(self._reports.get(sheet.stem, ()))
+            # In order of content, so that the same reports make the same run from any file.
+            reports = tuple(sorted(self._reports.get(sheet.stem, ()), key=_content))
             pictures[sheet.key].append(Answer(size=sheet.shape, reports=reports))
         return {
             key: Answers(family=key.family, number=key.number, pictures=tuple(answers))
@@ -94,3 +95,11 @@ class Pile:
     def _describe(self, name: str | None) -> str:
         called = f" {self.category_names[name]}" if name in self.category_names else ""
         return f"{name or 'none'}{called} ({counted(self._categories[name], 'report')})"
+
+
+def _content(report: CodedReport) -> tuple[str, str, float]:
+    return (
+        report.mask,
+        report.asserted or "",
+        -1 if report.confidence is None else report.confidence,
+    )

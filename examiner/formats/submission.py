@@ -3,8 +3,10 @@
 import codecs
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PurePosixPath
 
 from examiner.errors import Refusal
 from examiner.formats import coco
@@ -24,6 +26,8 @@ Reader = Callable[[bytes, str, Sheet, Pile], None]
 _READERS: dict[str, Reader] = {".png": read_label_image, ".npy": read_array, ".txt": read_yolo}
 _FOLDER_READERS: dict[str, Reader] = {".png": read_one_mask, ".npy": read_array}
 _JPEG, _JSON = (".jpg", ".jpeg"), (".json", ".gz")
+_REMARKS = (".csv", ".md")
+"""Tools write these among a picture's masks, as Segment Anything does metadata.csv."""
 _FORMS = (
     "Hand in COCO results (JSON), or for each picture STEM.png, STEM.npy, STEM.txt or a folder "
     "STEM/ with a PNG for each mask"
@@ -52,36 +56,50 @@ def read_submission(path: Path, sheets: Sequence[Sheet], category: str | None = 
 
 
 def _read_members(members: list[Member], pile: Pile) -> None:
-    register, alone, used = pile.register, len(members) == 1, 0
-    # Ultralytics saves its drawings as STEM.jpg, beside labels/STEM.txt.
-    has_yolo = any(each.ending == ".txt" and register.of_path(each.name) for each in members)
-    for at, member in enumerate(members):
-        if at and member.name == members[at - 1].name:
-            raise Refusal(f"It holds two files called {member.name}. Zip the folder again.")
-        with reading(member.name if "/" in member.name else None):
-            is_drawing = has_yolo and member.ending in _JPEG
-            if not is_drawing and _read_member(member, pile, alone):
-                used += 1
-            else:
+    for first, second in pairwise(members):
+        if first.path == second.path:
+            raise Refusal(f"It holds two files called {first.name}. Zip the folder again.")
+    per_picture, used = _per_picture(members, pile), 0
+    for member in members:
+        with _within(member):
+            if member.path in per_picture:
+                reader, sheet = per_picture[member.path]
+                reader(member.read(), member.name, sheet, pile)
+            elif not _read_if_coco(member, pile, alone=len(members) == 1):
                 pile.warn(_PASSED_OVER, member.name)
+                continue
+        used += 1
     if not used:
-        raise _nothing_belongs(members, register)
+        raise _nothing_belongs(members, pile.register)
 
 
-def _read_member(member: Member, pile: Pile, alone: bool) -> bool:
-    """Returns whether the file had anything to do with the exam."""
-    inside = pile.register.of_folder(member.name)
-    sheet = inside or pile.register.of_path(member.name)
-    if sheet and member.ending not in _JSON:
-        reader = (_FOLDER_READERS if inside else _READERS).get(member.ending)
-        if reader is None:
-            if inside and member.ending in (".csv", ".md"):  # SAM writes metadata.csv there
-                return False
-            cause = LOSSY if member.ending in _JPEG else f"Its kind is not read. {_FORMS}."
-            raise Refusal(cause)
-        pile.claim(sheet, member.name.rpartition("/")[0] if inside else member.name)
-        reader(member.read(), member.name, sheet, pile)
-        return True
+def _within(member: Member) -> AbstractContextManager[None]:
+    """A hand-in of one file is already named in every refusal."""
+    return nullcontext() if member.name == member.path else reading(member.name)
+
+
+def _per_picture(members: list[Member], pile: Pile) -> dict[str, tuple[Reader, Sheet]]:
+    """The files that are named after a picture. Clashes are refused before any is opened."""
+    register, found = pile.register, {}
+    # Ultralytics saves its drawings as STEM.jpg, beside labels/STEM.txt.
+    has_yolo = any(each.ending == ".txt" and register.of_path(each.path) for each in members)
+    for member in members:
+        inside, ending = register.of_folder(member.path), member.ending
+        sheet = inside or register.of_path(member.path)
+        is_aside = (has_yolo and ending in _JPEG) or (inside and ending in _REMARKS)
+        if sheet is None or ending in _JSON or is_aside:
+            continue
+        with _within(member):
+            reader = (_FOLDER_READERS if inside else _READERS).get(ending)
+            if reader is None:
+                raise Refusal(LOSSY if ending in _JPEG else f"Its ending is not read. {_FORMS}.")
+            pile.claim(sheet, f"{PurePosixPath(member.name).parent}/" if inside else member.name)
+        found[member.path] = reader, sheet
+    return found
+
+
+def _read_if_coco(member: Member, pile: Pile, alone: bool) -> bool:
+    """A file by itself may have any name. Among others, its ending must say that it is JSON."""
     if not alone and member.ending not in _JSON:
         return False
     data = member.read()
@@ -91,7 +109,7 @@ def _read_member(member: Member, pile: Pile, alone: bool) -> bool:
     if member.ending not in _JSON and not start.startswith((b"[", b"{", GZIP_START)):
         return False
     content = coco.parse(data)
-    if not (alone or sheet or coco.is_coco(content)):
+    if not (alone or coco.is_coco(content) or pile.register.of_path(member.path)):
         return False
     coco.read_coco(content, member.name, pile)
     return True

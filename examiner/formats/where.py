@@ -12,7 +12,7 @@ def reading(where: object) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(plain_text(f"{where}: {refusal}" if where else str(refusal))) from None
+        raise Refusal(plain_text(f"{where}: {refusal}")) from None
     except OSError as error:
         cause = f"Cannot read {error.filename or where}: {error.strerror}. Check the path."
         raise Refusal(plain_text(cause)) from None

@@ -1,0 +1,96 @@
+import cv2
+import numpy as np
+import pytest
+
+from examiner.formats.yolo import yolo_row
+from support.hand_ins import (
+    SHAPE,
+    STEM,
+    G,
+    H,
+    block,
+    folder_of,
+    holds,
+    outline_row,
+    picture,
+    read,
+    refusal,
+    reports,
+)
+
+ROW = "0 0.15625 0.416667 0.215625 0.416667 0.215625 0.579167 0.15625 0.579167"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return lambda text: folder_of(tmp_path / "labels", {f"{STEM}.txt": text})
+
+
+@pytest.mark.parametrize(
+    "text", [ROW, f"\ufeff{ROW}\r\n\r\n", ROW.replace(" ", "\t"), f" 0.0{ROW[1:]} ", outline_row(G)]
+)
+def test_the_points_are_border_pixels(saved, text):
+    assert holds(saved(text), G)
+
+
+def test_a_last_odd_number_is_the_confidence(saved):
+    (report,) = reports(saved(f"{ROW} 0.87"))
+    assert report.confidence == 0.87
+    assert np.array_equal(report.mask, G)
+
+
+def test_a_row_without_points_is_an_empty_report_and_an_empty_file_none(saved):
+    assert holds(saved("0\n0 0.5\n"), G & H, G & H)
+    assert holds(saved(""))
+
+
+def test_an_outline_may_touch_the_far_border(saved):
+    assert holds(saved("0 0.5 0.5 1 0.5 1.0001 1 0.5 1"), block(120, 240, 160, 320))
+
+
+@pytest.mark.parametrize(
+    ("row", "said"),
+    [
+        ("0 0.1875 0.5 0.0625 0.1667", "boxes are not masks"),
+        ("0 0.1875 0.5 0.0625 0.1667 0.9", "boxes are not masks"),
+        ("0 50 100 69 100 69 139", "Divide x by 320"),
+        ("0 nan 0.1 0.2 0.1 0.2 0.2", "outside 0..1"),
+        (ROW.replace(".", ","), "point for decimals"),
+        (ROW[2:], "class is 0.15625"),
+        ("0" + " 0 0 1 1" * 1000, "past the limit"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_bad_row_is_refused_by_file_and_line(saved, row, said):
+    message = refusal(saved(f"{ROW}\n{row}"))
+    assert f"{STEM}.txt: line 2: " in message
+    assert said in message
+
+
+def test_classes_are_categories(saved):
+    path = saved(f"40{ROW[1:]}\n{outline_row(H)}")
+    assert "--category" in read(path).notes[-1]
+    assert holds(path, G, category="40")
+
+
+def test_the_drawings_beside_the_labels_are_passed_over(tmp_path):
+    files = {f"labels/{STEM}.txt": ROW, f"{STEM}.jpg": picture(G * np.uint8(255), "JPEG")}
+    assert holds(folder_of(tmp_path, files), G)
+
+
+@pytest.mark.parametrize(
+    "mask", [G, G & ~block(110, 120, 55, 60), block(0, 1, 0, 1), block(239, 240, 300, 320)]
+)
+def test_a_written_row_is_exact_whether_rounded_or_truncated(saved, mask):
+    row = yolo_row(mask)
+    assert holds(saved(row), mask)
+    points = (np.float32(row.split()[1:]).reshape(-1, 2) * (320, 240)).astype(np.int32)
+    assert len(points) >= 3
+    assert np.array_equal(cv2.fillPoly(np.zeros(SHAPE, np.uint8), [points], 1), mask)
+
+
+def test_pieces_are_joined_by_the_shortest_thread(saved):
+    pieces = G | block(100, 140, 80, 90)
+    (report,) = reports(saved(yolo_row(pieces)))
+    assert report.mask[pieces].all()
+    assert report.mask.sum() == pieces.sum() + 10

@@ -1,0 +1,115 @@
+"""Hand-ins as other tools write them: by pycocotools, Pillow and OpenCV, never by our own code."""
+
+import json
+import zipfile
+from io import BytesIO
+
+import cv2
+import numpy as np
+import pycocotools.mask
+import pytest
+from PIL import Image
+
+from examiner.errors import Refusal
+from examiner.formats.sheet import exported_sheets
+from examiner.formats.submission import read_submission
+from examiner.scene import Key
+
+SHAPE = (240, 320)
+SHEETS = exported_sheets([Key("ordinary", number) for number in (10036, 10037, 10038)], 3, SHAPE)
+STEM, IMAGE_ID = "ordinary-10038-1", 7
+
+
+def block(top, bottom, left, right):
+    mask = np.zeros(SHAPE, bool)
+    mask[top:bottom, left:right] = True
+    return mask
+
+
+G, H = block(100, 140, 50, 70), block(10, 30, 200, 230)
+
+
+def runs(mask):
+    coded = pycocotools.mask.encode(np.asfortranarray(mask, dtype=np.uint8))
+    return {"size": coded["size"], "counts": coded["counts"].decode()}
+
+
+def listed_runs(mask, order="F"):
+    flat = np.concatenate([[False], mask.ravel(order=order)])
+    changes = np.flatnonzero(flat[1:] != flat[:-1])
+    return {"size": list(mask.shape), "counts": np.diff([0, *changes, mask.size]).tolist()}
+
+
+def record(segmentation=None, **more):
+    return {"image_id": IMAGE_ID, "segmentation": segmentation or runs(G), **more}
+
+
+def picture(pixels, format="PNG", palette=None):
+    image, file = Image.fromarray(np.ascontiguousarray(pixels)), BytesIO()
+    if palette:
+        image.putpalette(palette)
+    image.save(file, format)
+    return file.getvalue()
+
+
+def npy(array):
+    np.save(file := BytesIO(), array)
+    return file.getvalue()
+
+
+def outline_row(mask):
+    """As Ultralytics writes a mask of one piece."""
+    pixels = np.ascontiguousarray(mask, dtype=np.uint8)
+    (contour,), _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return "0 " + " ".join(f"{v:g}" for v in (contour[:, 0] / mask.shape[::-1]).ravel())
+
+
+def as_bytes(content):
+    if isinstance(content, list | dict):
+        content = json.dumps(content)
+    return content.encode() if isinstance(content, str) else content
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(as_bytes(content))
+    return path
+
+
+def folder_of(folder, files):
+    for name, content in files.items():
+        write(folder / name, content)
+    return folder
+
+
+def zip_of(path, files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(content))
+    return path
+
+
+def read(path, category=None):
+    return read_submission(path, SHEETS, category)
+
+
+def reports(path, category=None):
+    """Those of the picture STEM."""
+    return read(path, category).answers[Key("ordinary", 10038)].pictures[0].decoded()
+
+
+def holds(path, *masks, category=None):
+    """Whether the picture STEM has exactly these masks, in any order."""
+    found = [report.mask.tobytes() for report in reports(path, category)]
+    return sorted(found) == sorted(mask.tobytes() for mask in masks)
+
+
+def refusal(path, category=None):
+    with pytest.raises(Refusal) as caught:
+        read(path, category)
+    return str(caught.value)
+
+
+def marks(scorecard):
+    """All that a scorecard says of the masks, without the solution's name and the notes."""
+    return scorecard.model_dump(include={"families", "arrangements"})
