@@ -8,6 +8,7 @@ then refined on both, with weights that leave out what belongs to some other gla
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from examiner.marking.fitted_cues import Array, Rim, Wall, middle, patch_of, rim_of, wall_of
 from examiner.picture import Camera, Floats, Mask
@@ -63,10 +64,10 @@ def _first_guess(rim: Rim, wall: Wall) -> _Guess | None:
     return _Guess(by_wall, None)
 
 
-def _samples(count: int, each: int) -> Array:
+def _samples(count: int, each: int) -> NDArray[np.intp]:
     """(each, trials) indices, spread evenly by irrational steps rather than by chance."""
     steps = np.sqrt([2, 3, 5])[:each, None] * np.arange(1, _TRIALS + 1)
-    return (steps % 1 * count).astype(int)
+    return (steps % 1 * count).astype(np.intp)
 
 
 def _circle_through(rim: Rim) -> _Guess | None:
