@@ -1,0 +1,1 @@
+"""What the four solutions that borrow a pretrained model have in common. Not a solution itself."""

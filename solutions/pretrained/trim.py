@@ -1,0 +1,44 @@
+"""SAM's outlines, trimmed to the depth picture.
+
+SAM draws at about a third of the picture's resolution. Its edges are a pixel or two out, and a few
+pixels from a taller neighbour's rim are enough to put a glass in that neighbour's place.
+"""
+
+import cv2
+import numpy as np
+
+from examiner import Picture
+
+from .view import Floats, Mask, heights_mm, share_out, standing
+
+SURE_LOGIT = 4.0
+LEAST_LOGIT = -2.0
+REACH = 3
+"""Pixels by which an outline may grow."""
+STEP_MM = 3.0
+ROUNDS = 8
+
+
+def trimmed(logits: Floats, picture: Picture) -> list[Mask]:
+    """A mask for each layer of logits. No two overlap, and none holds any of the table."""
+    if not len(logits):
+        return []
+    stands = standing(picture)
+    square = np.ones((2 * REACH + 1,) * 2, np.uint8)
+    near = np.array([cv2.dilate((layer > 0).astype(np.uint8), square) for layer in logits], bool)
+    votes = np.where(near, logits, -SURE_LOGIT).clip(-SURE_LOGIT, SURE_LOGIT)
+    votes[:, stands] = _smoothed(votes[:, stands], heights_mm(picture), stands)
+    return share_out(votes, stands, LEAST_LOGIT)
+
+
+def _smoothed(votes: Floats, height: Floats, stands: Mask) -> Floats:
+    """Each standing pixel's votes, averaged with its neighbours' but never across a step."""
+    rows, columns = np.nonzero(stands)
+    own, level = np.arange(len(rows)), height[stands]
+    number = np.full(np.add(stands.shape, 2), -1)
+    number[rows + 1, columns + 1] = own
+    beside = number[rows + [[0], [2], [1], [1]], columns + [[1], [1], [0], [2]]]  # noqa: RUF005
+    beside = np.where((beside >= 0) & (abs(level[beside] - level) < STEP_MM), beside, own)
+    for _ in range(ROUNDS):
+        votes = (votes + votes.take(beside, axis=1).sum(axis=1)) / 5
+    return votes
