@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from examiner.formats import bop
-from examiner.formats.coco_writer import DEPTH_SCALE, Files
+from examiner.formats.coco_writer import Files
 from examiner.formats.images import DEPTH_UNITS, write_depth, write_png
 from examiner.formats.sheet import Sheet
-from examiner.marking.contract import Extent
+from examiner.marking.contract import Contract, Extent
+from examiner.picture import Floats
 from examiner.scene import Scene, View, shade
 
-_FINER_SCALES = (0.01, 0.02, 0.05)
+_BAND_MM = Contract().rim_band_mm
 
 
 def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -> Files:
@@ -22,7 +23,7 @@ def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -
     view, name = scene.views[sheet.station - 1], f"{scene_id:06d}"
     grey, depth = (f"{name}/{kind}/{image_id:06d}.png" for kind in (bop.GREY, bop.DEPTH))
     write_png(folder / grey, shade(view.depth_mm))
-    write_depth(folder / depth, view.depth_mm, _depth_scale(view))
+    write_depth(folder / depth, _ready_to_round(view), _depth_scale(view))
     if sheet.station == 1:
         _write_records(folder / name, scene, labelled=labels is not None)
     for index in range(len(scene.glasses) if labels else 0):
@@ -38,9 +39,24 @@ def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -
 
 
 def _depth_scale(view: View) -> float:
-    """The finest that fits: these pictures are marked, and rounding moves pixels off a rim."""
-    far_mm = np.fmax.reduce(view.depth_mm, axis=None)
-    return next((scale for scale in _FINER_SCALES if far_mm < scale * DEPTH_UNITS), DEPTH_SCALE)
+    """The finest that fits, of those that make the rim band some whole units and a half."""
+    far_mm = float(np.fmax.reduce(view.depth_mm, axis=None, initial=_BAND_MM))
+    return _BAND_MM / (int((DEPTH_UNITS - 1) * _BAND_MM / far_mm) - 0.5)
+
+
+def _ready_to_round(view: View) -> Floats:
+    """Each glass, shifted by under half a unit so that its top is a whole number of them.
+
+    These pictures are marked, and one pixel that rounding takes into or out of the rim band can
+    move a place by 0.2 mm. This way, seen from above, the band ends just where rounding turns.
+    """
+    depth_mm, scale = view.depth_mm.copy(order="F"), _depth_scale(view)
+    for number in range(1, int(view.ids.max()) + 1):
+        own = (view.ids == number) & ~np.isnan(depth_mm)
+        if own.any():
+            top_mm = float(depth_mm[own].min())
+            depth_mm[own] += round(top_mm / scale) * scale - top_mm
+    return depth_mm
 
 
 def _write_records(folder: Path, scene: Scene, labelled: bool) -> None:

@@ -92,10 +92,15 @@ def _sheet_of(record: Any, own_images: dict[object, dict[str, Any]], pile: Pile)
     if not isinstance(record, dict) or "image_id" not in record:
         raise Refusal(f"Got {reprlib.repr(record)}; give an object with image_id and segmentation.")
     image = own_images.get(_plain(record["image_id"])) if own_images else None
-    if image is None:
+    if image is None or "scene_id" in record:
         return pile.register.of_record(record["image_id"], record.get("scene_id"))
     # Labelling tools number the pictures afresh, so a file's own list outranks the exam's ids.
-    sheet = pile.register.of_record(image["file_name"])
+    sheet = pile.register.of_path(image["file_name"])
+    if sheet is None:
+        raise Refusal(
+            f"images calls its picture {image['file_name'][:200]!r}, which is none of this exam's: "
+            f"{pile.register.some_stems()}... Keep the pictures' names, or leave images out."
+        )
     size = image.get("height", sheet.shape[0]), image.get("width", sheet.shape[1])
     if size != sheet.shape:
         raise Refusal(

@@ -1,0 +1,123 @@
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import examiner
+from examiner.errors import Refusal
+from examiner.exam.choose import choose_exam
+from examiner.exam.export import export_exam
+from examiner.exam.exported import open_exam
+from support.damage import damaged_value
+from support.hand_ins import marks, write
+
+SAMPLE = Path(__file__).parents[1] / "samples/exported-1"
+GLASS = {"kind": "straight", "x_mm": 480, "y_mm": -260, "height_mm": 99, "width_mm": 70, "base": 1}
+
+
+def exported(folder, style="coco", labels=None, **choice):
+    export_exam(exam := choose_exam(**choice), folder, style, labels)
+    return exam
+
+
+def test_an_export_in_format_1_is_still_graded():
+    card = examiner.grade(SAMPLE / "ids", SAMPLE, workers=1)
+    (arrangement,) = card.arrangements
+    assert (arrangement.family, arrangement.number) == ("ordinary", 10038)
+    assert [glass.iou for glass in arrangement.glasses] == [1, 1, 1, 1]
+    ids = np.asarray(Image.open(SAMPLE / "ids/ordinary-10038-1.png"))
+    assert [glass.pixels for glass in arrangement.glasses] == np.bincount(ids.ravel())[1:].tolist()
+    assert marks(examiner.grade(SAMPLE / "exam.json", SAMPLE, workers=1)) == marks(card)
+
+
+@pytest.mark.parametrize("style", ["coco", "yolo", "bop"])
+def test_an_unlabelled_export_is_drawn_again(tmp_path, style):
+    exam = exported(tmp_path, style, arrangement=[10001, 7])
+    opened = open_exam(tmp_path, None, [])
+    assert opened.exam == exam
+    images = json.loads((tmp_path / "exam.json").read_text())["images"]
+    listed = [(i["id"], i["arrangement"], i["station"]) for i in images]
+    assert [(s.id, s.key.number, s.station) for s in opened.sheets] == listed
+
+
+def test_the_secret_must_be_the_same_and_is_never_written(tmp_path):
+    secret, other = write(tmp_path / "a", "tall trees\n"), write(tmp_path / "b", "short trees")
+    exam = exported(folder := tmp_path / "exam", arrangement=10038, secret_file=secret)
+    assert "trees" not in (folder / "exam.json").read_text()
+    assert open_exam(folder, secret, []).exam == exam
+    with pytest.raises(Refusal, match="wrong secret"):
+        open_exam(folder, other, [])
+    with pytest.raises(Refusal, match="Give that secret with --secret-file"):
+        open_exam(folder, None, [])
+    with pytest.raises(Refusal, match="Leave out --secret-file"):
+        open_exam(SAMPLE, secret, [])
+
+
+def test_the_layout_files_must_be_the_same(tmp_path):
+    files = [write(tmp_path / f"{n}.json", {"glasses": [GLASS] * n}) for n in (0, 1)]
+    exam = exported(folder := tmp_path / "exam", layout=files)
+    assert open_exam(folder, None, files).exam == exam
+    for given, said in (([], "with 2 layout files, but 0"), (files[::-1], "in the same order")):
+        with pytest.raises(Refusal, match=said):
+            open_exam(folder, None, given)
+    with pytest.raises(Refusal, match="Leave out --layout"):
+        open_exam(SAMPLE, None, files)
+
+
+def test_a_labelled_bop_export_reads_back_from_its_pictures(tmp_path):
+    empty = write(tmp_path / "empty.json", {"glasses": []})
+    choice = {"family": ["crowded", "ordinary"], "arrangement": [10038, 10001], "layout": empty}
+    exported(folder := tmp_path / "exam", "bop", "visible", **choice)
+    ours = examiner.run("floor", workers=1, **choice)
+    back = examiner.run("floor", exam=folder, workers=1)
+    assert back.exam.cell is None
+    same = {"kind", "station", "visible_pixels", "whole_pixels", "iou"}
+    for before, after in zip(ours.arrangements, back.arrangements, strict=True):
+        assert (before.number, before.kind, before.counts) == (
+            after.number,
+            after.kind,
+            after.counts,
+        )
+        for a, b in zip(before.glasses, after.glasses, strict=True):
+            a, b = a.model_dump(), b.model_dump()
+            assert all(b[name] == a[name] for name in same)
+            assert b["truth"] == pytest.approx(a["truth"] | {"obj_id": a["glass"]})
+            for name in ("x_mm", "y_mm", "width_error_mm"):
+                assert b[name] == pytest.approx(a[name], abs=0.01)
+    assert marks(examiner.grade(folder / "exam.json", folder, workers=1)) == marks(back)
+    with pytest.raises(Refusal, match="its own labels"):
+        open_exam(folder, None, [empty])
+
+
+def test_a_changed_or_newer_exam_file_is_refused(tmp_path):
+    text = (SAMPLE / "exam.json").read_text()
+    for old, new, said in (
+        ('"first": 10038', '"first": 10039', "has been changed"),
+        ('"format": 1', '"format": 2', "Upgrade"),
+    ):
+        write(tmp_path / "exam.json", text.replace(old, new))
+        with pytest.raises(Refusal, match=said):
+            open_exam(tmp_path, None, [])
+
+
+def test_a_folder_that_is_no_exam_is_refused(tmp_path):
+    shutil.copytree(SAMPLE / "grey", tmp_path / "grey")
+    for folder, said in ((tmp_path, "has no exam.json"), (tmp_path / "absent", "not a folder")):
+        with pytest.raises(Refusal, match=said):
+            open_exam(folder, None, [])
+
+
+def test_a_damaged_identity_gives_the_same_exam_or_a_refusal(tmp_path):
+    content, chance = json.loads((SAMPLE / "exam.json").read_text()), random.Random(1)
+    expected, refused = open_exam(SAMPLE, None, []), 0
+    for _ in range(200):
+        write(tmp_path / "exam.json", content | {"exam": damaged_value(content["exam"], chance)})
+        try:
+            assert open_exam(tmp_path, None, []) == expected
+        except Refusal:
+            refused += 1
+    assert refused > 150

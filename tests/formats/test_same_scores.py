@@ -1,0 +1,138 @@
+"""The same masks get the same scorecard, by whichever road they come."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+import examiner
+from examiner.exam.choose import choose_exam
+from examiner.exam.export import export_exam
+from examiner.exam.exported import open_exam
+from support import hand_ins
+from support.hand_ins import folder_of, listed_runs, marks, npy, picture, runs, write, zip_of
+
+CHOICE = {"family": ["ordinary", "crowded"], "arrangement": [10037, 10038]}
+COLOURS = np.uint8([[0, 0, 0], *([40 * n, 7, 255 - n] for n in range(1, 7))])
+
+
+@pytest.fixture(scope="module")
+def exam(tmp_path_factory):
+    export_exam(choose_exam(**CHOICE), folder := tmp_path_factory.mktemp("exam"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def floor():
+    return marks(examiner.run("floor", workers=1, **CHOICE))
+
+
+def scenes(folder):
+    opened = open_exam(folder, None, [])
+    return [(sheet, opened.exam.scene(sheet.key)) for sheet in opened.sheets]
+
+
+@pytest.fixture(scope="module")
+def truth(exam):
+    return [(sheet, scene.views[sheet.station - 1].ids) for sheet, scene in scenes(exam)]
+
+
+def masks(ids):
+    return [ids == number for number in np.unique(ids) if number]
+
+
+def columns_as_polygons(mask):
+    edges = np.argwhere(np.diff(mask.T, prepend=False, append=False)).reshape(-1, 4).tolist()
+    return [[x, top, x + 1, top, x + 1, bottom, x, bottom] for x, top, _, bottom in edges]
+
+
+RECORDS = {
+    "compressed": lambda sheet, mask: {"image_id": sheet.id, "segmentation": runs(mask)},
+    "polygons": lambda sheet, mask: {
+        "image_id": sheet.stem,
+        "segmentation": columns_as_polygons(mask),
+    },
+    "bop": lambda sheet, mask: {
+        **dict(zip(("scene_id", "image_id"), sheet.bop, strict=True)),
+        "segmentation": listed_runs(mask),
+    },
+}
+FILES = {
+    "8 bit": lambda ids: {".png": picture(ids)},
+    "16 bit": lambda ids: {".png": picture(ids * np.uint16(256))},
+    "palette": lambda ids: {".png": picture(ids, palette=[0, 0, 0] + [255, 0, 0] * 6)},
+    "colour": lambda ids: {".png": picture(COLOURS[ids])},
+    "npy": lambda ids: {".npy": npy(ids)},
+    "a file a mask": lambda ids: {f"/{n}.png": picture(m) for n, m in enumerate(masks(ids)[::-1])},
+}
+
+
+@pytest.mark.parametrize("form", RECORDS)
+def test_the_floor_as_records(tmp_path, exam, truth, floor, form):
+    records = [RECORDS[form](sheet, mask) for sheet, ids in truth for mask in masks(ids)]
+    card = examiner.grade(write(tmp_path / "a.json", records[::-1]), exam, workers=1)
+    assert marks(card) == floor
+    assert not card.notes
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_the_floor_as_a_zip_of_pictures(tmp_path, exam, truth, floor, form):
+    files = {s.stem + end: data for s, ids in truth for end, data in FILES[form](ids).items()}
+    card = examiner.grade(zip_of(tmp_path / "a.zip", files), exam, workers=1)
+    assert marks(card) == floor
+    assert not card.notes
+
+
+def test_the_floor_as_yolo_text_where_every_mask_is_one_piece(tmp_path):
+    export_exam(choose_exam(arrangement=10036), exam := tmp_path / "exam")
+    files = {}
+    for sheet, scene in scenes(exam):
+        rows = map(hand_ins.outline_row, masks(scene.views[sheet.station - 1].ids))
+        files[f"{sheet.stem}.txt"] = "\n".join(rows)
+    card = examiner.grade(folder_of(tmp_path / "labels", files), exam, workers=1)
+    assert marks(card) == marks(examiner.run("floor", arrangement=10036, workers=1))
+
+
+def test_the_whole_floor_with_asserted_pixels(tmp_path, exam):
+    records = []
+    for sheet, scene in scenes(exam):
+        view = scene.views[sheet.station - 1]
+        for number in range(1, len(scene.glasses) + 1):
+            if (whole := view.silhouette(number)).any():
+                coded = {
+                    "segmentation": runs(whole),
+                    "asserted": runs(whole & (view.ids != number)),
+                }
+                records.append({"image_id": sheet.id, **coded})
+    rules = {"set": {"extent": "whole"}, "workers": 1}
+    card = examiner.grade(write(tmp_path / "a.json", records), exam, **rules)
+    assert marks(card) == marks(examiner.run("floor", **CHOICE, **rules))
+
+
+def test_rules_as_a_plugin_and_as_a_coco_file(tmp_path, exam):
+    find, records = import_module("examiner.solutions.rules").load().find, []
+    for sheet, scene in scenes(exam):
+        found = find(scene.picture(sheet.station))
+        records += [{"image_id": sheet.id, "segmentation": runs(mask)} for mask in found]
+    card = examiner.grade(write(tmp_path / "a.json", records), exam, workers=1)
+    assert card.families["crowded"].counts.found > 0
+    assert marks(card) == marks(examiner.run("rules", workers=1, **CHOICE))
+
+
+def test_fifty_faint_blobs_are_fifty_false_with_a_hint(tmp_path, exam, truth):
+    sheet, ids = truth[0]
+    corners = [(row, column) for row in range(0, 240, 10) for column in range(0, 320, 10)]
+    blobs = [hand_ins.block(row, row + 10, column, column + 10) for row, column in corners]
+    scored = [(blob, 0.01) for blob in blobs if not ids[blob].any()][:50]
+    scored.append((max(masks(ids), key=np.sum), 0.9))
+    records = [{"image_id": sheet.id, "segmentation": runs(m), "score": s} for m, s in scored]
+    card = examiner.grade(path := write(tmp_path / "a.json", records), exam, workers=1)
+    assert (card.arrangements[0].counts.found, card.arrangements[0].counts.false) == (1, 50)
+    assert "min_confidence" in " ".join(card.notes)
+    card = examiner.grade(path, exam, set={"min_confidence": 0.5}, workers=1)
+    assert (card.arrangements[0].counts.found, card.arrangements[0].counts.false) == (1, 0)
+
+
+def test_a_yolo_row_without_points_is_too_small(tmp_path, exam):
+    card = examiner.grade(write(tmp_path / "ordinary-10037-1.txt", "0\n"), exam, workers=1)
+    assert card.arrangements[0].counts.too_small == 1
