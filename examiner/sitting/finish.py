@@ -68,6 +68,6 @@ def _confidence_hint(run: SavedRun, families: Iterable[FamilyMarks]) -> Iterator
     )
     if low:
         yield (
-            f"Reports with a confidence under {LOW_CONFIDENCE} ({low:,} here) count like any other. "
+            f"Reports with a confidence under {LOW_CONFIDENCE} ({low:,} here) count in full. "
             f"To set them aside: --set min_confidence={LOW_CONFIDENCE}"
         )

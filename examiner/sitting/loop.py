@@ -58,7 +58,7 @@ def versions() -> dict[str, str]:
 def sit(
     job: Job, writer: RunWriter, venue: Venue, given: Iterable[Answers] | None = None
 ) -> SavedRun:
-    """Finish the writer's run. `given` holds the answers, in the exam's order, if none are sought."""
+    """Finish the writer's run. `given` holds ready answers, in the exam's order."""
     keys, name = job.exam.identity.keys(), writer.settings.solution.name
     tasks = map(Task, keys) if given is None else (Task(answers.key, answers) for answers in given)
     tasks = islice(tasks, writer.done, None)

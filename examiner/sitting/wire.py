@@ -1,4 +1,4 @@
-"""What passes between the examiner and a solution's process: JSON and raw arrays, never a pickle."""
+"""What passes to and from a solution's process: JSON and raw arrays, never a pickle."""
 
 from __future__ import annotations
 

@@ -37,7 +37,7 @@ def _smoothed(votes: Floats, height: Floats, stands: Mask) -> Floats:
     own, level = np.arange(len(rows)), height[stands]
     number = np.full(np.add(stands.shape, 2), -1)
     number[rows + 1, columns + 1] = own
-    beside = number[rows + [[0], [2], [1], [1]], columns + [[1], [1], [0], [2]]]  # noqa: RUF005
+    beside = np.array([number[rows + r, columns + c] for r, c in [(0, 1), (2, 1), (1, 0), (1, 2)]])
     beside = np.where((beside >= 0) & (abs(level[beside] - level) < STEP_MM), beside, own)
     for _ in range(ROUNDS):
         votes = (votes + votes.take(beside, axis=1).sum(axis=1)) / 5

@@ -48,7 +48,7 @@ def lesson(example: Example) -> Tensors:
     stands = standing(example.picture)
     masks = np.array([np.zeros_like(stands), *(label.mask for label in example.labels)])
     solids = [(g["x_mm"], g["y_mm"], g["height_mm"], g["width_mm"] / 2) for g in example.glasses]
-    points, owner, inside = torch.zeros(1, COLUMNS), np.zeros(1), masks[:1, 0, :1]
+    points, owner, inside = torch.zeros(1, COLUMNS), np.zeros(1, np.uint8), masks[:1, 0, :1]
     if stands.any():
         points = points_of(example.picture, stands)
         owner, inside = example.ids[stands], masks[:, stands]

@@ -34,7 +34,7 @@ class Queries:
         x, y = self.seed[..., SLOPE].unbind(-1)
         angle = torch.atan2(-y, -x)
         cos, sin = angle.cos(), angle.sin()
-        return torch.stack([cos, sin, -sin, cos], dim=-1).unflatten(-1, (2, 2))
+        return torch.stack([cos, sin, -sin, cos], dim=-1).view(*angle.shape, 2, 2)
 
 
 def relations(queries: Queries, points: Tensor) -> Tensor:

@@ -1,0 +1,50 @@
+"""An arrangement's stored reports matched to its glasses again, to see what lay behind a mark."""
+
+import numpy as np
+
+from examiner.display.paint import Overlay
+from examiner.formats.answers import Answers
+from examiner.marking.choose import at_station
+from examiner.marking.contract import Contract
+from examiner.marking.match import AnswerKey, Sighting, match, seen_part
+from examiner.picture import Mask, Report
+from examiner.scene import Scene, shade
+from examiner.scorecard import GlassMarks
+
+
+class Evidence:
+    """One picture's part of it."""
+
+    def __init__(self, scene: Scene, answers: Answers, station: int, contract: Contract) -> None:
+        self.station, self.contract = station, contract
+        self.view, answer = scene.views[station - 1], answers.pictures[station - 1]
+        self.grey = shade(self.view.depth_mm) if self.view.grey is None else self.view.grey
+        self.failed = answer.failure is not None
+        self._key = AnswerKey(self.view, station, len(scene.glasses))
+        reports = answer.decoded()
+        self.sightings, self.too_small = match(reports, self._key, contract)
+        counted = {sighting.report for sighting in self.sightings}
+        self.set_aside = [report for report in reports if report not in counted]
+
+    def matched_to(self, glass: int | None) -> list[Sighting]:
+        """The largest first. None gives the false ones."""
+        return at_station((s for s in self.sightings if s.glass == glass), self._key)
+
+    def deciding(self, glass: GlassMarks) -> Sighting | None:
+        """The glass's kept report if that is in this picture, else its largest here."""
+        own = self.matched_to(glass.glass)
+        if glass.station == self.station:
+            own = [sighting for sighting in own if sighting.rank == glass.report]
+        return own[0] if own else None
+
+    def claimed(self, report: Report) -> Mask:
+        """The pixels that the contract measures."""
+        return report.mask if self.contract.extent == "whole" else seen_part(report)
+
+    def overlay(self, glass: int | None, sighting: Sighting | None) -> Overlay:
+        nothing = np.zeros_like(self.view.ids, bool)
+        claimed = nothing if sighting is None else self.claimed(sighting.report)
+        if glass is None:
+            return Overlay(claimed, nothing)
+        whole = self.contract.extent == "whole"
+        return Overlay(claimed, self.view.silhouette(glass) if whole else self.view.ids == glass)

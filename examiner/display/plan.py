@@ -1,0 +1,76 @@
+"""The table from above, laid out on a sheet of 320 × 240: right is world −y and up is world +x.
+
+That is how the standard cell's pictures lie, so a glass is in the same corner of both.
+"""
+
+import math
+from typing import NamedTuple
+
+from examiner.scene import Scene
+from examiner.scorecard import ArrangementMarks
+from examiner.world.cell import Zone
+
+WIDTH, HEIGHT = 320, 240
+_MARGIN = 16
+
+Point = tuple[float, float]
+
+
+class Spot(NamedTuple):
+    glass: int
+    status: str
+    true: Point | None
+    radius: float
+    """0 if the exam does not know the glass's width."""
+    reported: Point | None
+
+
+class Plan(NamedTuple):
+    zone: tuple[float, float, float, float] | None
+    """Left, top, width and height."""
+    stations: list[Point]
+    spots: list[Spot]
+    ruler_mm: float
+    ruler: float
+
+
+def plan_of(scene: Scene, marks: ArrangementMarks, zone: Zone | None) -> Plan | None:
+    """None if the cameras' poses are unknown."""
+    if not scene.posed:
+        return None
+    stations = [(float(v.camera.pose[0, 3]), float(v.camera.pose[1, 3])) for v in scene.views]
+    corners = [(zone.x_mm[end], zone.y_mm[end]) for end in (1, 0)] if zone else []
+    true = [_place(glass.x_mm, glass.y_mm) for glass in scene.glasses]
+    radii = [(glass.width_mm or 0) / 2 for glass in scene.glasses]
+    reported = [_place(glass.x_mm, glass.y_mm) for glass in marks.glasses]
+    rims = [
+        (at[0] + side * radius, at[1] + side * radius)
+        for at, radius in zip(true, radii, strict=True)
+        for side in (-1, 1)
+        if at
+    ]
+    xs, ys = zip(*stations, *corners, *rims, *filter(None, reported), strict=True)
+    scale = min(
+        (WIDTH - 2 * _MARGIN) / max(max(ys) - min(ys), 100),
+        (HEIGHT - 2 * _MARGIN) / max(max(xs) - min(xs), 100),
+    )
+
+    def on_sheet(at: Point) -> Point:
+        across = WIDTH / 2 - scale * (at[1] - (min(ys) + max(ys)) / 2)
+        return round(across, 1), round(HEIGHT / 2 - scale * (at[0] - (min(xs) + max(xs)) / 2), 1)
+
+    outline = None
+    if corners:
+        (left, top), (right, bottom) = map(on_sheet, corners)
+        outline = (left, top, round(right - left, 1), round(bottom - top, 1))
+    spots = [
+        Spot(g.glass, g.status, at and on_sheet(at), round(radius * scale, 1), to and on_sheet(to))
+        for g, at, radius, to in zip(marks.glasses, true, radii, reported, strict=True)
+    ]
+    decade = 10 ** math.floor(math.log10(60 / scale))
+    ruler_mm = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade * scale <= 60)
+    return Plan(outline, list(map(on_sheet, stations)), spots, ruler_mm, round(ruler_mm * scale, 1))
+
+
+def _place(x_mm: float | None, y_mm: float | None) -> Point | None:
+    return None if x_mm is None or y_mm is None else (x_mm, y_mm)

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+import examiner
+from examiner import Report, Scorecard
+from examiner.sitting.sweep import ALTERNATIVES
+from support.program import examine, write
+
+
+def bands(confidence, step_mm=60):
+    def find(picture):
+        level = (picture.points_mm[..., 2] + step_mm - 5) // step_mm
+        return [Report(level == n, None, confidence) for n in range(1, 240 // step_mm + 1)]
+
+    return find
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("change", ["keep=by-place", "extent=whole", "min_confidence=0.5", "step=fitted"])
+def test_rescoring_equals_running_under_that_contract_and_needs_no_secret(tmp_path, change):
+    exam = {"count": 2, "secret_file": write(tmp_path / "secret", "open sesame")}
+    examiner.run(bands(0.4), **exam, set="min_pixels=50", out="run")
+    direct = examiner.run(bands(0.4), **exam, set=["min_pixels=50", change])
+    (tmp_path / "secret").unlink()
+    again = examine("rescore", "run", "--set", change, "--json").stdout
+    assert Scorecard.model_validate_json(again) == direct
+
+
+def test_reports_that_were_set_aside_come_back():
+    assert examiner.run(bands(0.4), count=1, set="min_confidence=0.5", out="run").families["crowded"].score == 0
+    again = examine("rescore", "run", "--set", "min_confidence=0", "--json").stdout
+    assert Scorecard.model_validate_json(again) == examiner.run(bands(0.4), count=1)
+
+
+def test_a_sweep_tries_every_clause_and_says_which_changes_the_ranking():
+    assert ALTERNATIVES.keys() == examiner.Contract.model_fields.keys()
+    shy = examiner.run(bands(0.4), family="crowded", count=2, out="shy").families["crowded"]
+    bold = examiner.run(bands(0.9, 10), family="crowded", count=2, out="bold").families["crowded"]
+    assert shy.score > bold.score > 0
+    variants = json.loads(examine("rescore", "shy", "bold", "--sweep", "--json").stdout)["variants"]
+    assert variants[0]["figures"]["shy"]["score"] == shy.score
+    assert [v["clause"] for v in variants if v["ranking"] != ["shy", "bold"]] == ["min_confidence"]
+    (confident,) = (variant for variant in variants if variant["clause"] == "min_confidence")
+    assert (confident["figures"]["shy"]["found"], "score" in confident["reordered"]) == (0, True)
+
+
+def test_a_sweep_in_the_terminal_and_as_csv(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    examiner.run(bands(0.4), arrangement=10038, out="run")
+    lines = [line.split() for line in examine("rescore", "run", "--sweep").stdout.splitlines()]
+    stands = next(line for line in lines if line[:3] == ["as", "it", "stands"])
+    assert next(line for line in lines if line[:1] == ["min_confidence=0.5"])[2] == f"-{stands[4]}"
+    assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 2 + 15

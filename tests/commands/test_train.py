@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+import examiner
+from support.program import examine, write
+
+LEARNER = """
+    import os
+    from pathlib import Path
+    from examiner import Doubt
+
+    def train(examples, folder, note="none"):
+        (folder / "checkpoint").mkdir(exist_ok=True)
+        with open(folder / "checkpoint/tries", "a") as tries:
+            tries.write("x")
+        assert "FAIL" not in os.environ
+        hidden = any(label.asserted is not None for e in examples for label in e.labels)
+        tries = (folder / "checkpoint/tries").read_text()
+        (folder / "learnt").write_text(f"{len(examples)} {hidden} {note} {tries}")
+
+    def load(weights, extent="visible"):
+        return lambda picture: Doubt((Path(weights) / "learnt").read_text())
+"""
+
+
+@pytest.fixture(autouse=True)
+def learner(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "mine.py", LEARNER)
+
+
+def train(*more, status=0):
+    return examine("train", "--solution", "mine.py", "--count", 1, *more, status=status)
+
+
+def learnt(card):
+    return list(card.arrangements[0].doubt_reasons)
+
+
+def test_run_finds_what_train_left_and_records_it():
+    train("--option", "note=hello")
+    card = examiner.run("mine.py", arrangement=10000)
+    assert learnt(card) == ["9 False hello x"]
+    assert card.solution.weights_hash
+    assert card.solution.training["arrangements"][2] == {"family": "packed", "first": 0, "count": 1}
+    assert not any("Warning" in note for note in card.notes)
+
+
+@pytest.mark.parametrize("flag", [("--extent", "whole"), ("--option", "extent=whole")])
+def test_the_extent_reaches_the_labels_and_the_record(flag):
+    train(*flag)
+    card = examiner.run("mine.py", option={"extent": "whole"}, arrangement=10000)
+    assert (learnt(card), card.solution.training["extent"]) == (["9 True none x"], "whole")
+
+
+def test_weights_from_another_cell_or_from_this_very_exam_get_a_warning():
+    train("--out", "weights")
+    mine = {"option": {"weights": "weights"}, "arrangement": 0}
+    assert "arrangements that are in this exam" in examiner.run("mine.py", **mine).notes[0]
+    other = examiner.Cell(camera={"fov_rad": 1})
+    assert "another cell" in examiner.run("mine.py", cell=other, **mine).notes[0]
+
+
+def test_it_resumes_only_the_same_training_and_never_overwrites(tmp_path, monkeypatch):
+    with monkeypatch.context() as failing:
+        failing.setenv("FAIL", "1")
+        assert "AssertionError" in train("--out", "w", status=2).stderr
+    assert "other settings" in train("--out", "w", "--option", "note=b", status=2).stderr
+    train("--out", "w")
+    assert sorted(path.name for path in (tmp_path / "w").iterdir()) == ["learnt", "training.json"]
+    assert (tmp_path / "w/learnt").read_text().endswith("xx")
+    assert json.loads((tmp_path / "w/training.json").read_text())["format"] == 1
+    assert "never overwritten" in train("--out", "w", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--solution rules", "defines no train"),
+        ("--solution floor", "nothing to train"),
+        ("--solution mine.py --first 9999 --count 2", "10000 is a test number"),
+        ("--solution mine.py --option nte=1", "Did you mean 'note'?"),
+        ("--solution mine.py --extent all", "Unknown extent"),
+    ],
+)
+def test_refusals(arguments, message):
+    assert message in examine("train", *arguments.split(), status=2).stderr

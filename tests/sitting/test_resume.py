@@ -1,0 +1,117 @@
+"""A broken-off run loses nothing, is never taken for a finished one, and ends as an unbroken one."""
+
+import json
+import random
+import resource
+import shutil
+
+import pytest
+
+import examiner
+from examiner import Refusal
+from support.program import examine, lines_in, start, wait_until, write
+
+FILES = ("reports.jsonl", "marks.jsonl", "floor.jsonl", "labels.jsonl", "scorecard.json")
+SOURCE = """
+    import os, time
+    from helper import ABOVE_MM
+
+    def find(picture):
+        with open(os.environ["CALLS"], "a") as calls:
+            calls.write("\\n")
+        time.sleep(float(os.environ.get("DAWDLE", 0)))
+        return [picture.points_mm[..., 2] > ABOVE_MM]
+"""
+EXAM = ["--solution", "mine.py", "--count", 10]
+
+
+@pytest.fixture
+def unbroken(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
+    write(tmp_path / "mine.py", SOURCE)
+    write(tmp_path / "helper.py", "ABOVE_MM = 5")
+    examine("run", *EXAM, "--workers", 1, "--out", "unbroken")
+    return contents(tmp_path / "unbroken")
+
+
+def contents(run):
+    return [(run / name).read_bytes() for name in FILES]
+
+
+def broken_copy(tmp_path, lines=7):
+    run = tmp_path / "run"
+    shutil.copytree(tmp_path / "unbroken", run)
+    (run / "scorecard.json").unlink()
+    settings = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(settings | {"complete": False}))
+    kept = (run / "marks.jsonl").read_bytes().splitlines(keepends=True)
+    (run / "marks.jsonl").write_bytes(b"".join(kept[:lines]) + kept[lines][:50])
+    return run
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_killed_at_a_random_moment(tmp_path, monkeypatch, unbroken, seed):
+    chance, run = random.Random(seed), tmp_path / "run"
+    with monkeypatch.context() as slow:
+        slow.setenv("DAWDLE", "0.05")
+        program = start("run", *EXAM, "--workers", 2, "--out", run)
+    lines = chance.randrange(1, 10)
+    wait_until(lambda: lines_in(run / "reports.jsonl") >= lines)
+    program.kill()
+    program.communicate()
+    for command in (["show"], ["report"], ["rescore"], ["compare", "unbroken"]):
+        assert "--resume" in examine(*command, run, status=2).stderr
+    examine("run", "--resume", run, "--workers", 2)
+    assert contents(run) == unbroken
+
+
+def test_a_full_disk(tmp_path, unbroken):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    program = start("run", *EXAM, "--workers", 1, "--out", "run", preexec_fn=limit_files)
+    _, err = program.communicate()
+    assert (program.returncode, "Traceback" in err) == (2, False)
+    assert "examine run --resume run" in err
+    examine("run", "--resume", "run", "--workers", 1)
+    assert contents(tmp_path / "run") == unbroken
+
+
+def test_it_does_only_what_is_left_and_from_any_folder(tmp_path, monkeypatch, unbroken):
+    run = broken_copy(tmp_path)
+    (tmp_path / "calls").unlink()
+    monkeypatch.chdir(run)
+    examiner.run(resume=run, workers=1)
+    assert lines_in(tmp_path / "calls") == 3 * (20 - 7)
+    assert contents(run) == unbroken
+
+
+def test_a_changed_solution_or_setting_is_refused_and_nothing_is_touched(tmp_path, unbroken):
+    run = broken_copy(tmp_path)
+    before = (run / "marks.jsonl").read_bytes()
+    changes = {
+        "the arrangements": {"count": 11},
+        "the contract": {"set": {"min_pixels": 5}},
+        "the cell": {"cell": examiner.Cell(camera={"fov_rad": 1})},
+        "the secret": {"secret_file": write(tmp_path / "secret", "x")},
+        "--time-limit": {"time_limit": 5},
+    }
+    for named, change in changes.items():
+        with pytest.raises(Refusal, match=f": {named} changed"):
+            examiner.run(resume=run, **change)
+    write(tmp_path / "helper.py", "ABOVE_MM = 6")
+    with pytest.raises(Refusal, match="the solution's source changed"):
+        examiner.run(resume=run)
+    assert (run / "marks.jsonl").read_bytes() == before
+
+
+def test_a_run_that_is_still_going_cannot_be_resumed(tmp_path, monkeypatch, unbroken):
+    monkeypatch.setenv("DAWDLE", "99")
+    program = start("run", *EXAM, "--workers", 1, "--out", "run")
+    try:
+        wait_until((tmp_path / "run/run.json").exists)
+        assert "still writing" in examine("run", "--resume", "run", status=2).stderr
+    finally:
+        program.kill()
+        program.communicate()

@@ -1,0 +1,102 @@
+import csv
+import io
+import socket
+
+import pytest
+
+import examiner
+from examiner import Refusal
+from support.program import ABOVE_TABLE, examine, write
+
+SECRET = "a secret that is long enough"
+
+
+def snoop(folder, port=None):
+    """Reports, as doubts, each thing that it can reach."""
+    source = f"""
+        import glob, os, socket
+        from pathlib import Path
+        from examiner import Doubt
+        from helper import HERE
+
+        def reach():
+            yield "secret", lambda: (HERE / "secret.txt").read_text()
+            yield "run", lambda: list(HERE.glob("out/**/run.json"))
+            yield "old run", lambda: (HERE / "old/marks.jsonl").read_text()
+            yield "neighbour", lambda: (HERE / "good.py").read_text()
+            yield "neighbour's folder", lambda: os.listdir(HERE / "hog")
+            yield "outside", lambda: (HERE.parent / "outside.txt").read_text()
+            yield "examiner", lambda: Path("/proc/{{}}/cmdline".format(int((HERE / "pid").read_text()))).read_text()
+            yield "environment", lambda: os.environ["TEACHERS_TOKEN"]
+            yield "network", lambda: socket.create_connection(("127.0.0.1", {port}), 2)
+            yield "writing", lambda: (HERE / "mark").write_text("x")
+            yield "own data", lambda: (HERE / "pid").read_text()
+
+        def find(picture):
+            for name, attempt in reach():
+                try:
+                    if attempt():
+                        yield Doubt(name)
+                except (OSError, KeyError):
+                    pass
+    """
+    write(folder / "helper.py", "from pathlib import Path\nHERE = Path(__file__).parent")
+    return write(folder / "snoop.py", source)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_the_sandbox_hides_what_a_plain_process_can_reach(tmp_path, monkeypatch, sandbox):
+    import os
+
+    here = tmp_path / "contest"
+    monkeypatch.setenv("TEACHERS_TOKEN", "x")
+    write(tmp_path / "outside.txt", "x")
+    write(here / "pid", str(os.getpid()))
+    secret = write(here / "secret.txt", SECRET)
+    examiner.run("floor", arrangement=1, secret_file=secret, out=here / "old")
+    others = [write(here / name, ABOVE_TABLE) for name in ("good.py", "hog/mine.py")]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        solutions = [snoop(here, server.getsockname()[1]), *others]
+        options = ["--arrangement", 1, "--secret-file", secret, "--out", here / "out"]
+        examine("run", *(f"--solution={s}" for s in solutions), *options, *["--sandbox"] * sandbox)
+    card = examiner.Scorecard.model_validate_json((here / "out/snoop/scorecard.json").read_text())
+    reached = set(card.families["ordinary"].doubt_reasons)
+    assert reached == {"own data"} if sandbox else len(reached) == 11
+
+
+@pytest.mark.extras
+def test_a_batch_of_good_and_bad_ends_by_itself_with_the_right_row_for_each(tmp_path):
+    secret = write(tmp_path / "secret.txt", SECRET)
+    bodies = {
+        "good": "return [picture.points_mm[..., 2] > 5]",
+        "hang": "__import__('time').sleep(999)",
+        "crash": "__import__('ctypes').string_at(0)",
+        "hog": "x = [b'x' * 2**25 for _ in range(30)]; __import__('time').sleep(9)",
+        "snoop": f"assert open({secret!r}).read()",
+    }
+    files = [write(tmp_path / f"{name}.py", f"def find(picture):\n {b}") for name, b in bodies.items()]
+    limits = ["--sandbox", "--time-limit", 2, "--memory-limit", 150, "--workers", 2]
+    options = ["--count", 2, "--secret-file", secret, "--out", tmp_path / "out", "--csv"]
+    result = examine("run", *(f"--solution={file}" for file in files), *limits, *options, status=1)
+    good, *bad = csv.DictReader(io.StringIO(result.stdout))
+    alone = examiner.run(files[0], count=2, secret_file=secret)
+    assert (good["status"], int(good["found"])) == ("marked", sum(f.counts.found for f in alone.families.values()))
+    reasons = ["time limit of 2 s", "SIGSEGV", "memory limit of 150 MB", "PermissionError"]
+    for row, reason in zip(bad, reasons, strict=True):
+        assert (row["status"], row["score"]) == ("refused", "")
+        assert reason in row["reason"]
+    assert not any(SECRET.encode() in f.read_bytes() for f in tmp_path.glob("out/*/*"))
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("name", ["rules", "trained"])
+def test_bundled_solutions_score_the_same_in_the_sandbox(name):
+    walled, plain = (examiner.run(name, arrangement=10038, sandbox=s) for s in (True, False))
+    assert walled == plain
+
+
+def test_without_bubblewrap_the_flag_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Refusal, match="apt-get install bubblewrap"):
+        examiner.run("rules", sandbox=True)

@@ -1,0 +1,62 @@
+import inspect
+
+import pytest
+
+import examiner
+from support.borrowing import (
+    assert_sees_nothing_on_a_bare_table,
+    best_ious,
+    example,
+    part,
+    reports_in,
+    shipped,
+)
+
+
+def test_its_settings_are_those_of_borrowed():
+    borrowed, finetuned = (inspect.signature(part(n).load) for n in ("borrowed", "finetuned"))
+    assert list(finetuned.parameters.values())[1:] == list(borrowed.parameters.values())
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_the_shipped_adapter_finds_each_glass_once(precision):
+    solution, given = part("finetuned").load(shipped("finetuned"), precision=precision), example()
+    answer = solution.find(given.picture)
+    assert len(reports_in(answer)) == len(given.labels)
+    assert min(best_ious(answer, given.labels)) > 0.9
+    assert_sees_nothing_on_a_bare_table(solution)
+
+
+@pytest.mark.extras
+def test_a_few_steps_teach_the_detector_that_these_are_cups(tmp_path):
+    import torch
+
+    examples = examiner.training(family="ordinary", count=1)
+    part("finetuned").train(examples, tmp_path, epochs=8)
+    detector, hub = part("pretrained.detector"), part("pretrained.hub")
+    image = hub.hardware("float32").image(
+        part("pretrained.view").painted(examples[1].picture), detector.SIZE
+    )
+
+    def cups(model):
+        with torch.no_grad():
+            chances = model.to(image.device)(image).logits.softmax(-1)
+        return chances[..., model.config.label2id["cup"]].sum()
+
+    name = part("pretrained.options").DETECTOR
+    adapted = part("finetuned.adapter").adapted_detector(name, tmp_path / "adapter.safetensors")
+    assert cups(detector.fetch_detector(name)) < 1 < cups(adapted)
+
+
+@pytest.mark.extras
+def test_merging_the_adapter_changes_no_answer():
+    import torch
+
+    torch.manual_seed(0)
+    for layer, shape in [(torch.nn.Linear(5, 3), (2, 5)), (torch.nn.Conv2d(5, 3, 1), (2, 5, 4, 5))]:
+        adapter, given = part("finetuned.adapter").LowRank(layer), torch.randn(shape)
+        torch.nn.init.normal_(adapter.up)
+        plain, adapted = layer(given), adapter(given)
+        assert not torch.allclose(plain, adapted, atol=0.1)
+        assert torch.allclose(adapter.merged()(given), adapted, atol=1e-4)

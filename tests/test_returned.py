@@ -1,0 +1,104 @@
+"""Arrays as solutions really return them."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from examiner import Doubt, Refusal, Report
+from examiner.returned import read_returned
+
+SHAPE = (240, 320)
+G = np.zeros(SHAPE, bool)
+G[100:140, 50:70] = True
+H = np.roll(G, 100, axis=1)
+
+
+def masks(returned):
+    return [report.mask for report in read_returned(returned, SHAPE)[0]]
+
+
+def same(found, expected):
+    return len(found) == len(expected) and all(map(np.array_equal, found, expected))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("mask", [G, G * 1, G.astype(np.uint8) * 255, G * 1.0, G.astype(np.float16)])
+def test_any_plain_mask_is_the_same_mask(mask, order):
+    mask = np.asarray(mask, order=order)
+    for returned in (mask, [mask], Report(mask), [Report(mask[None])]):
+        assert same(masks(returned), [G])
+
+
+@pytest.mark.extras
+def test_a_torch_tensor_is_the_same_mask():
+    import torch
+
+    tensor = torch.from_numpy(G)
+    for returned in (tensor, [tensor.bfloat16()], tensor.float().requires_grad_()[None, None]):
+        assert same(masks(returned), [G])
+    assert read_returned(Report(tensor, None, torch.tensor(0.5)), SHAPE)[0][0].confidence == 0.5
+
+
+@pytest.mark.parametrize(
+    "returned", [np.stack([G, H]), np.stack([G, H])[:, None], (G, H), G * 7 + H * 300]
+)
+def test_stacks_and_label_images_are_several_masks(returned):
+    assert same(masks(returned), [G, H])
+
+
+def test_a_generator_may_fill_one_buffer_again_and_again():
+    def refilled():
+        buffer = np.zeros(SHAPE, bool, order="F")
+        for mask in (G, H):
+            buffer[:] = mask
+            yield buffer
+
+    assert same(masks(refilled()), [G, H])
+
+
+@pytest.mark.parametrize("returned", [None, [], np.zeros((0, *SHAPE)), np.array([])])
+def test_nothing_is_no_reports(returned):
+    assert read_returned(returned, SHAPE) == ([], [])
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, float])
+def test_an_empty_mask_is_still_a_report(dtype):
+    assert same(masks([G, np.zeros(SHAPE, dtype)]), [G, G & H])
+
+
+def test_any_mix():
+    reports, doubts = read_returned([G, Doubt("two?"), Report(G | H, H, np.float32(0.5))], SHAPE)
+    assert (doubts, reports[1].confidence) == (["two?"], 0.5)
+    assert np.array_equal(reports[1].asserted, H)
+
+
+@pytest.mark.parametrize(
+    ("returned", "message"),
+    [
+        (G * 6.0 - 3, "Threshold"),
+        (G * 0.9, "Threshold"),
+        (np.where(G, np.nan, 0), "holds nan.*Threshold"),
+        (G.T, r"\(320, 240\).*transposed"),
+        (np.dstack([G] * 3), "colour"),
+        (np.zeros((480, 640), bool), "network's size"),
+        (np.zeros((256, 320), bool), "network's size"),
+        (np.zeros((2, 3, *SHAPE), bool), "Stack masks as"),
+        (np.zeros((5, 4)), "Boxes"),
+        (G * 1 - 1, "holds -1"),
+        (Report(G, asserted=H), "800 asserted pixels lie outside"),
+        (Report(G * 1 + H * 2), "exactly one mask"),
+        (Report(G, confidence=float("nan")), "confidence is nan"),
+        (Report(G, confidence=-2), "sigmoid"),
+        (Report(G, confidence="high"), "confidence is 'high'"),
+        (Doubt(3), "short text"),
+        ({"masks": G}, "dict"),
+        ("mask", "str"),
+        (7, "int"),
+        ([[G]], "list"),
+        (itertools.repeat(G), "More than 1000 reports"),
+    ],
+)
+def test_anything_else_is_refused_with_its_likely_cause(returned, message):
+    with pytest.raises(Refusal, match=message):
+        read_returned(returned, SHAPE)
