@@ -23,7 +23,9 @@ def same(found, expected):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-@pytest.mark.parametrize("mask", [G, G * 1, G.astype(np.uint8) * 255, G * 1.0, G.astype(np.float16)])
+@pytest.mark.parametrize(
+    "mask", [G, G * 1, G.astype(np.uint8) * 255, G * 1.0, G.astype(np.float16)]
+)
 def test_any_plain_mask_is_the_same_mask(mask, order):
     mask = np.asarray(mask, order=order)
     for returned in (mask, [mask], Report(mask), [Report(mask[None])]):

@@ -39,9 +39,11 @@ def scorecard_parts(overview: Overview) -> Iterator[RenderableType]:
     yield heading(overview)
     for part in (_beside_floor(families), _by_kind(families), _by_visibility(families)):
         if part.rows:
-            yield from ("", part)
+            yield ""
+            yield part
     if lines := [*_blocks(families), *_coco(families), *_doubts(families)]:
-        yield from ("", *lines)
+        yield ""
+        yield from lines
 
 
 def found_per_100(summary: Summary) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from examiner.errors import Refusal, unknown
 from examiner.exam.rendered import FAMILIES, RenderedExam
@@ -22,7 +22,7 @@ MAX_COUNT = 1_000_000
 LAYOUT_FAMILY = "layout"
 
 T = TypeVar("T")
-OneOrMore = T | Iterable[T] | None
+OneOrMore: TypeAlias = T | Iterable[T] | None
 
 
 def several(given: Any) -> list[Any]:

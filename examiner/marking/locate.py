@@ -1,5 +1,6 @@
 """The shared step from a mask to a record. It sees the mask, the depth and the camera, no truth."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +40,8 @@ def _percentile_of_roots(squares: Floats, percentile: float) -> float:
     """np.percentile(np.sqrt(squares)), whose overhead would be most of the step's time."""
     below, share = divmod((len(squares) - 1) * percentile / 100, 1)
     parted = np.partition(squares, int(below))[int(below) :]
-    low = float(parted[0]) ** 0.5
-    return low + share * (float(parted[1:].min()) ** 0.5 - low) if share else low
+    low = math.sqrt(parted[0])
+    return low + share * (math.sqrt(parted[1:].min()) - low) if share else low
 
 
 def is_cut_off(seen: Mask) -> bool:

@@ -111,7 +111,7 @@ class FamilyTally:
             self._kinds[marks.kind].add((), unowned, stake_left)
 
     def breakdown(self) -> Breakdown:
-        kinds = [kind for kind in KINDS if kind in self._kinds]
+        kinds: list[str] = [kind for kind in KINDS if kind in self._kinds]
         kinds += sorted(self._kinds.keys() - set(KINDS))
         last_block = [summarise(self._open_block)] if self._open_block else []
         return Breakdown(

@@ -60,8 +60,8 @@ def sit(
 ) -> SavedRun:
     """Finish the writer's run. `given` holds ready answers, in the exam's order."""
     keys, name = job.exam.identity.keys(), writer.settings.solution.name
-    tasks = map(Task, keys) if given is None else (Task(answers.key, answers) for answers in given)
-    tasks = islice(tasks, writer.done, None)
+    every = map(Task, keys) if given is None else (Task(answers.key, answers) for answers in given)
+    tasks = islice(every, writer.done, None)
     opening: list[Outcome] | None = [] if job.solution and not writer.done else None
     pictures, cpu_seconds = 0, 0.0
     with _explained(writer), writer:
@@ -71,10 +71,8 @@ def sit(
             for outcome in outcomes:
                 writer.add(outcome.lines, outcome.printed)
                 venue.progress(name, writer.done, len(keys))
-                pictures, cpu_seconds = (
-                    pictures + outcome.pictures,
-                    cpu_seconds + outcome.cpu_seconds,
-                )
+                pictures += outcome.pictures
+                cpu_seconds += outcome.cpu_seconds
                 if opening is not None and writer.done < len(keys):
                     opening = _still_failing(name, [*opening, outcome])
         if job.solution and pictures:

@@ -89,7 +89,7 @@ class Request:
                 how = "A function runs" if function else "--in-process runs the solution"
                 raise Refusal(f"{how} in the examiner's own process, where {clash} cannot apply.")
             return None
-        python = self.python and shutil.which(self.python)
+        python = None if self.python is None else shutil.which(str(self.python))
         if self.python is not None and not python:
             raise Refusal(f"--python is {self.python}, which is not a program. Check the path.")
         if self.sandbox and venue.scheduler is None:

@@ -95,7 +95,8 @@ def _plan(request: Request, venue: Venue, hidden: Sequence[Path]) -> tuple[Job, 
 
 def _storable(request: Request, solution: Solution, isolation: Isolation | None) -> dict[str, Any]:
     """The request as JSON that means the same from any folder."""
-    stored = request.given() | {"solution": solution.spec(), "option": solution.identity().options}
+    stored = request.given()
+    stored.update(solution=solution.spec(), option=solution.identity().options)
     for name in _PATHS:
         if isinstance(value := stored.get(name), str | os.PathLike):
             stored[name] = str(Path(value).absolute())

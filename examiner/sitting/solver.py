@@ -30,7 +30,7 @@ class Solver(ABC):
     """Loads its solution when it is first needed."""
 
     def __init__(self, solution: Solution, weights: Path | None) -> None:
-        self.solution, self.weights = solution, weights and str(weights)
+        self.solution, self.weights = solution, str(weights) if weights else None
         self.cpu_seconds = 0.0
         self.printed = ""
 

@@ -66,7 +66,7 @@ def loss(networks: Networks, batch: Batch, device: torch.device) -> Tensor:
 def _has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware does bfloat16 itself; emulated, it is far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 

@@ -28,14 +28,26 @@ def test_a_number_keeps_its_layout_for_ever():
         family: fingerprint([entries(family, number) for number in range(10000, 10100)])
         for family in ("ordinary", "crowded", "packed")
     }
-    assert drawn == {'ordinary': '6162089aab9aa02b', 'crowded': '247c31e9d808e697', 'packed': '921fd034c651c041'}
+    assert drawn == {
+        "ordinary": "6162089aab9aa02b",
+        "crowded": "247c31e9d808e697",
+        "packed": "921fd034c651c041",
+    }
     assert fingerprint(entries("ordinary", 10038, b"open sesame")) == "e9afe9da264e3c6e"
     assert choose_exam().identity.fingerprint == "c586ab61e9498639"
 
 
 def test_ordinary_10038_is_the_published_layout_unless_there_is_a_secret():
-    assert [glass["x_mm"] for glass in entries("ordinary", 10038)] == [424.194, 591.267, 476.538, 320.701]
-    assert entries("ordinary", 10038, b"a") not in (entries("ordinary", 10038), entries("ordinary", 10038, b"b"))
+    assert [glass["x_mm"] for glass in entries("ordinary", 10038)] == [
+        424.194,
+        591.267,
+        476.538,
+        320.701,
+    ]
+    assert entries("ordinary", 10038, b"a") not in (
+        entries("ordinary", 10038),
+        entries("ordinary", 10038, b"b"),
+    )
 
 
 @pytest.mark.parametrize("family", ["ordinary", "crowded", "packed"])

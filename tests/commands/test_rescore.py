@@ -21,7 +21,9 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("change", ["keep=by-place", "extent=whole", "min_confidence=0.5", "step=fitted"])
+@pytest.mark.parametrize(
+    "change", ["keep=by-place", "extent=whole", "min_confidence=0.5", "step=fitted"]
+)
 def test_rescoring_equals_running_under_that_contract_and_needs_no_secret(tmp_path, change):
     exam = {"count": 2, "secret_file": write(tmp_path / "secret", "open sesame")}
     examiner.run(bands(0.4), **exam, set="min_pixels=50", out="run")
@@ -32,7 +34,12 @@ def test_rescoring_equals_running_under_that_contract_and_needs_no_secret(tmp_pa
 
 
 def test_reports_that_were_set_aside_come_back():
-    assert examiner.run(bands(0.4), count=1, set="min_confidence=0.5", out="run").families["crowded"].score == 0
+    assert (
+        examiner.run(bands(0.4), count=1, set="min_confidence=0.5", out="run")
+        .families["crowded"]
+        .score
+        == 0
+    )
     again = examine("rescore", "run", "--set", "min_confidence=0", "--json").stdout
     assert Scorecard.model_validate_json(again) == examiner.run(bands(0.4), count=1)
 

@@ -24,7 +24,9 @@ def rows(text):
 
 
 def test_help_imports_nothing_heavy():
-    check = "import sys, examiner.commands.app; assert not {'numpy', 'cv2', 'torch'} & set(sys.modules)"
+    check = (
+        "import sys, examiner.commands.app; assert not {'numpy', 'cv2', 'torch'} & set(sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
     assert all(name in examine("--help").stdout for name in ("run", "rescore", "check-renderer"))
 
@@ -66,7 +68,9 @@ def test_the_marks_do_not_depend_on_the_workers(tmp_path):
 
 def test_a_failure_is_status_1_and_its_text_stays_text(tmp_path):
     source = "def find(p):\n if p.station == 1: raise OSError('[bold]\\x1b[2J :smile:')"
-    result = examine("run", "--solution", write(tmp_path / "m.py", source), "--arrangement", 1, status=1)
+    result = examine(
+        "run", "--solution", write(tmp_path / "m.py", source), "--arrangement", 1, status=1
+    )
     assert "OSError: [bold]\\x1b[2J :smile:" in result.stdout
     assert "\x1b" not in result.output
 
@@ -75,7 +79,8 @@ def test_doubts_are_counted_and_low_confidence_gets_a_hint(tmp_path):
     source = """
         from examiner import Doubt, Report
         def find(p):
-            return [Doubt("glare"), Report(p.points_mm[..., 2] < 0.001, None, 0.01), p.points_mm[..., 2] > 5, Report(p.points_mm[..., 2] > 6, None, 0.01)]
+            z = p.points_mm[..., 2]
+            return [Doubt("glare"), Report(z < 0.001, None, 0.01), z > 5, Report(z > 6, None, 0.01)]
     """
     result = examine("run", "--solution", write(tmp_path / "m.py", source), "--count", 1)
     assert "Doubt ×6: glare" in result.stdout
@@ -139,7 +144,10 @@ def test_a_batch_has_a_run_and_a_row_each_and_names_stay_text(tmp_path):
         ("[red]/mine.py", "marked", "1"),
         ("broken.py", "refused", ""),
     ]
-    assert sorted(p.parent.name for p in tmp_path.glob("out/*/run.json")) == ["1-1-mine", "red-mine"]
+    assert sorted(p.parent.name for p in tmp_path.glob("out/*/run.json")) == [
+        "1-1-mine",
+        "red-mine",
+    ]
 
 
 @pytest.mark.parametrize(

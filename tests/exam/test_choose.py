@@ -46,7 +46,9 @@ def test_a_secret_is_the_same_however_it_was_saved_and_an_empty_one_is_refused(t
         (tmp_path / "secret").write_bytes(content)
         return choose_exam(secret_file=tmp_path / "secret").identity
 
-    assert identity(b"open sesame") == identity(b"\xef\xbb\xbfopen sesame\r\n") != identity(b"other")
+    assert (
+        identity(b"open sesame") == identity(b"\xef\xbb\xbfopen sesame\r\n") != identity(b"other")
+    )
     assert "sesame" not in identity(b"open sesame").model_dump_json()
     with pytest.raises(Refusal, match="must hold UTF-8 text"):
         identity(b" \n")
@@ -59,11 +61,16 @@ def test_training_refuses_test_numbers(choice):
 
 
 def test_training_labels_are_visible_or_whole():
-    visible, whole = (examiner.training(family="crowded", count=1, first=2, extent=e) for e in ("visible", "whole"))
+    visible, whole = (
+        examiner.training(family="crowded", count=1, first=2, extent=e)
+        for e in ("visible", "whole")
+    )
     assert len(visible) == len(list(whole)) == 3
     assert any(label.asserted.any() for label in whole[0].labels)
     for example in (*visible, *whole):
-        for number, (label, glass) in enumerate(zip(example.labels, example.glasses, strict=True), 1):
+        for number, (label, glass) in enumerate(
+            zip(example.labels, example.glasses, strict=True), 1
+        ):
             seen = label.mask if label.asserted is None else label.mask & ~label.asserted
             assert np.array_equal(seen, example.ids == number)
             away = example.picture.points_mm[seen][:, :2] - (glass["x_mm"], glass["y_mm"])

@@ -129,7 +129,9 @@ def test_a_run_gives_the_scorer_every_report_and_its_ignored_glasses(library, tm
         for view, stored in zip(exam.scene(key).views, json.loads(line)["pictures"], strict=True):
             shown = [glass for glass in marks.glasses if (view.ids == glass.glass).any()]
             truths = [(code(view.ids == g.glass), g.status == "ignored") for g in shown]
-            pictures.append((SIZE, truths, [(r["mask"], r["confidence"]) for r in stored["reports"]]))
+            pictures.append(
+                (SIZE, truths, [(r["mask"], r["confidence"]) for r in stored["reports"]])
+            )
     family = card.families["crowded"]
     assert family.counts.ignored > 0
     assert 0 < family.coco.ap < 1

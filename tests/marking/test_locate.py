@@ -17,7 +17,9 @@ def test_the_place_is_the_mean_of_the_points_within_the_band():
     assert locate(row, depth, camera(), Contract(rim_band_mm=7)).x_mm == pytest.approx(10)
 
 
-@pytest.mark.parametrize(("percentile", "width_mm"), [(95, 11), (100, 11), (80, 9), (50, 6), (0, 1)])
+@pytest.mark.parametrize(
+    ("percentile", "width_mm"), [(95, 11), (100, 11), (80, 9), (50, 6), (0, 1)]
+)
 def test_the_width_is_twice_an_interpolated_percentile(percentile, width_mm):
     # Twelve points in a row: 0.5, 0.5, 1.5, 1.5 ... 5.5, 5.5 from their mean.
     depth, contract = np.full(SHAPE, 400, np.float32), Contract(width_percentile=percentile)

@@ -31,7 +31,9 @@ class Cluster:
     def __init__(self, folder):
         self.folder, self.processes = folder, []
         file = folder / "scheduler.json"
-        self._dask("scheduler", "--port=0", "--dashboard-address=127.0.0.1:0", "--scheduler-file", file)
+        self._dask(
+            "scheduler", "--port=0", "--dashboard-address=127.0.0.1:0", "--scheduler-file", file
+        )
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
@@ -67,7 +69,9 @@ def solution(tmp_path):
 
 
 @pytest.mark.extras
-def test_two_workers_give_the_scorecard_of_one_process_even_if_one_is_killed(cluster, solution, tmp_path):
+def test_two_workers_give_the_scorecard_of_one_process_even_if_one_is_killed(
+    cluster, solution, tmp_path
+):
     workers = cluster.add_workers(2)
     alone = examiner.run(solution, count=20, workers=1)
     assert examiner.run(solution, count=20, scheduler=cluster.address, out=tmp_path / "a") == alone
@@ -77,10 +81,23 @@ def test_two_workers_give_the_scorecard_of_one_process_even_if_one_is_killed(clu
     assert not any(is_running(int(pid)) or file == solution for _, pid, file in loads)
 
     assert examiner.run(solution, count=20, scheduler=cluster.address, sandbox=True) == alone
-    assert examiner.run("trained", count=2, scheduler=cluster.address) == examiner.run("trained", count=2)
+    assert examiner.run("trained", count=2, scheduler=cluster.address) == examiner.run(
+        "trained", count=2
+    )
 
     run = tmp_path / "b"
-    program = start("run", "--solution", solution, "--count", 20, "--scheduler", cluster.address, "--out", run, "--json")
+    program = start(
+        "run",
+        "--solution",
+        solution,
+        "--count",
+        20,
+        "--scheduler",
+        cluster.address,
+        "--out",
+        run,
+        "--json",
+    )
     wait_until(lambda: lines_in(run / "marks.jsonl") >= 8)
     workers[0].kill()
     assert lines_in(run / "marks.jsonl") < 40
@@ -92,13 +109,23 @@ def test_two_workers_give_the_scorecard_of_one_process_even_if_one_is_killed(clu
 def test_limits_and_refusals_are_the_same_there(cluster, tmp_path):
     cluster.add_workers(1)
     there = {"arrangement": 1, "scheduler": cluster.address}
-    hang = write(tmp_path / "hang.py", "import time\ndef find(p): time.sleep(99 * (p.station == 2))")
+    hang = write(
+        tmp_path / "hang.py", "import time\ndef find(p): time.sleep(99 * (p.station == 2))"
+    )
     (failure,) = examiner.run(hang, time_limit=1, **there).arrangements[0].failures
     assert (failure.station, failure.cause) == (2, "time")
     with pytest.raises(Refusal, match="cannot be loaded"):
         examiner.run(write(tmp_path / "bad.py", "1 / 0"), **there)
     examiner.run("rules", count=6, out=tmp_path / "run")
-    marked = examine("rescore", tmp_path / "run", "--scheduler", cluster.address, "--out", tmp_path / "again", "--json")
+    marked = examine(
+        "rescore",
+        tmp_path / "run",
+        "--scheduler",
+        cluster.address,
+        "--out",
+        tmp_path / "again",
+        "--json",
+    )
     assert marked.stdout == (tmp_path / "run/scorecard.json").read_text()
 
 

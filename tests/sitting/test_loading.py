@@ -41,16 +41,22 @@ def expected():
         ("mine.py:Model", OBJECT, {"above_mm": 5}),
     ],
 )
-def test_each_form_gives_the_same_marks(tmp_path, monkeypatch, expected, spec, source, option, in_process):
+def test_each_form_gives_the_same_marks(
+    tmp_path, monkeypatch, expected, spec, source, option, in_process
+):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "mine.py", source)
     write(tmp_path / "beside/helper.py", ABOVE_TABLE)
     assert examiner.run(spec, option=option, in_process=in_process, **ONE).arrangements == expected
 
 
-def test_another_packages_entry_point_is_listed_without_import_and_run(tmp_path, monkeypatch, expected):
+def test_another_packages_entry_point_is_listed_without_import_and_run(
+    tmp_path, monkeypatch, expected
+):
     write(tmp_path / "theirs-1.dist-info/METADATA", "Name: theirs\nVersion: 1")
-    write(tmp_path / "theirs-1.dist-info/entry_points.txt", "[examiner.solutions]\nlids = theirs.lids")
+    write(
+        tmp_path / "theirs-1.dist-info/entry_points.txt", "[examiner.solutions]\nlids = theirs.lids"
+    )
     write(tmp_path / "theirs/__init__.py", "")
     write(tmp_path / "theirs/lids.py", '"""Finds [b]lids."""\n' + ABOVE_TABLE)
     monkeypatch.syspath_prepend(tmp_path)
@@ -117,7 +123,9 @@ def test_another_interpreter_needs_only_numpy(tmp_path, expected):
         (ABOVE_TABLE, {"workers": 0}, "--workers is 0"),
     ],
 )
-def test_a_solution_that_cannot_sit_is_refused_and_leaves_no_run(tmp_path, source, arguments, message):
+def test_a_solution_that_cannot_sit_is_refused_and_leaves_no_run(
+    tmp_path, source, arguments, message
+):
     with pytest.raises(Refusal, match=re.escape(message)):
         examiner.run(write(tmp_path / "mine.py", source), out=tmp_path / "run", **ONE, **arguments)
     assert not (tmp_path / "run").exists()

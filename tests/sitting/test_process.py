@@ -43,7 +43,9 @@ HOG = "kept = [np.ones(2**22) for _ in range(40)]; time.sleep(99)"
     ],
 )
 def test_it_is_a_failure_on_that_picture_and_the_run_goes_on(tmp_path, act, limits, cause, reason):
-    card = examiner.run(misbehaving(tmp_path, act), arrangement=10038, out=tmp_path / "run", **limits)
+    card = examiner.run(
+        misbehaving(tmp_path, act), arrangement=10038, out=tmp_path / "run", **limits
+    )
     (failure,) = card.arrangements[0].failures
     assert (failure.station, failure.cause) == (2, cause)
     assert reason in failure.reason
@@ -62,7 +64,9 @@ def test_a_hang_that_never_lets_go_of_the_interpreter_is_ended_too(tmp_path):
 
 
 def test_one_that_fails_on_all_its_first_pictures_is_stopped(tmp_path):
-    solution = misbehaving(tmp_path, f"open({str(tmp_path / 'calls')!r}, 'a').write('\\n'); 1 / 0", "True")
+    solution = misbehaving(
+        tmp_path, f"open({str(tmp_path / 'calls')!r}, 'a').write('\\n'); 1 / 0", "True"
+    )
     with pytest.raises(Refusal, match=r"first 6 pictures.*ZeroDivisionError"):
         examiner.run(solution, workers=1)
     assert lines_in(tmp_path / "calls") == 6
@@ -78,7 +82,9 @@ def test_what_it_prints_goes_to_the_log_up_to_a_cap(tmp_path, monkeypatch):
     monkeypatch.setattr("examiner.formats.run_writer.LOG_BYTES", 500)
     solution = misbehaving(tmp_path, "print('from Python'); os.write(1, b'from C')", "True")
     run = tmp_path / "run"
-    result = examine("run", "--solution", solution, "--count", 5, "--workers", 1, "--json", "--out", run)
+    result = examine(
+        "run", "--solution", solution, "--count", 5, "--workers", 1, "--json", "--out", run
+    )
     assert json.loads(result.stdout)["format"] == 1
     log = (run / "solution.log").read_text()
     assert log.startswith("--- ordinary 10000\nfrom Python\nfrom C")

@@ -1,4 +1,4 @@
-"""A broken-off run loses nothing, is never taken for a finished one, and ends as an unbroken one."""
+"""A broken-off run loses nothing, never passes for finished, and ends as an unbroken one."""
 
 import json
 import random

@@ -26,7 +26,7 @@ def snoop(folder, port=None):
             yield "neighbour", lambda: (HERE / "good.py").read_text()
             yield "neighbour's folder", lambda: os.listdir(HERE / "hog")
             yield "outside", lambda: (HERE.parent / "outside.txt").read_text()
-            yield "examiner", lambda: Path("/proc/{{}}/cmdline".format(int((HERE / "pid").read_text()))).read_text()
+            yield "examiner", lambda: Path("/proc", (HERE / "pid").read_text(), "cmdline").read_text()
             yield "environment", lambda: os.environ["TEACHERS_TOKEN"]
             yield "network", lambda: socket.create_connection(("127.0.0.1", {port}), 2)
             yield "writing", lambda: (HERE / "mark").write_text("x")
@@ -75,13 +75,18 @@ def test_a_batch_of_good_and_bad_ends_by_itself_with_the_right_row_for_each(tmp_
         "hog": "x = [b'x' * 2**25 for _ in range(30)]; __import__('time').sleep(9)",
         "snoop": f"assert open({secret!r}).read()",
     }
-    files = [write(tmp_path / f"{name}.py", f"def find(picture):\n {b}") for name, b in bodies.items()]
+    files = [
+        write(tmp_path / f"{name}.py", f"def find(picture):\n {b}") for name, b in bodies.items()
+    ]
     limits = ["--sandbox", "--time-limit", 2, "--memory-limit", 150, "--workers", 2]
     options = ["--count", 2, "--secret-file", secret, "--out", tmp_path / "out", "--csv"]
     result = examine("run", *(f"--solution={file}" for file in files), *limits, *options, status=1)
     good, *bad = csv.DictReader(io.StringIO(result.stdout))
     alone = examiner.run(files[0], count=2, secret_file=secret)
-    assert (good["status"], int(good["found"])) == ("marked", sum(f.counts.found for f in alone.families.values()))
+    assert (good["status"], int(good["found"])) == (
+        "marked",
+        sum(f.counts.found for f in alone.families.values()),
+    )
     reasons = ["time limit of 2 s", "SIGSEGV", "memory limit of 150 MB", "PermissionError"]
     for row, reason in zip(bad, reasons, strict=True):
         assert (row["status"], row["score"]) == ("refused", "")

@@ -16,8 +16,15 @@ GLASS = {"kind": "straight", "x_mm": 480, "y_mm": -260, "height_mm": 100, "width
 
 def test_the_standard_camera():
     camera = Cell().cameras()[0]
-    np.testing.assert_allclose(camera.matrix, [[277.19, 0, 160], [0, 277.19, 120], [0, 0, 1]], atol=0.005)
-    assert camera.pose.tolist() == [[0, -1, 0, 480], [-1, 0, 0, -352.69], [0, 0, -1, 450], [0, 0, 0, 1]]
+    np.testing.assert_allclose(
+        camera.matrix, [[277.19, 0, 160], [0, 277.19, 120], [0, 0, 1]], atol=0.005
+    )
+    assert camera.pose.tolist() == [
+        [0, -1, 0, 480],
+        [-1, 0, 0, -352.69],
+        [0, 0, -1, 450],
+        [0, 0, 0, 1],
+    ]
 
 
 def test_a_tilted_station_faces_its_point_and_a_rolled_one_turns_clockwise():
@@ -29,14 +36,22 @@ def test_a_tilted_station_faces_its_point_and_a_rolled_one_turns_clockwise():
 
 def test_a_file_overrides_only_what_it_names(tmp_path):
     cell = as_cell(write(tmp_path / "c.toml", "camera.width = 160\nkinds.tapered.base = 0.5"))
-    assert (cell.shape, cell.zone, cell.kinds["tapered"].base) == ((240, 160), Cell().zone, (0.5, 0.5))
+    assert (cell.shape, cell.zone, cell.kinds["tapered"].base) == (
+        (240, 160),
+        Cell().zone,
+        (0.5, 0.5),
+    )
     assert cell.sizes("tapered")["width_mm"] == (65, 105)
     assert Cell.model_validate_json(cell.model_dump_json()) == cell
 
 
 def test_mixed_has_the_widest_ranges():
     sizes = Cell().sizes("mixed")
-    assert (sizes["width_mm"], sizes["height_mm"], sizes["stem_mm"]) == ((45, 105), (65, 230), (6, 20))
+    assert (sizes["width_mm"], sizes["height_mm"], sizes["stem_mm"]) == (
+        (45, 105),
+        (65, 230),
+        (6, 20),
+    )
 
 
 def test_a_file_saved_on_windows_is_the_same_cell(tmp_path):
@@ -91,10 +106,12 @@ def test_a_bad_layout_is_refused(tmp_path, data, message):
 
 def test_a_camera_must_keep_exactly_fifty_clear_of_a_layout(tmp_path):
     def layout(height_mm):
-        return write(tmp_path / "l.json", json.dumps({"glasses": [GLASS | {"height_mm": height_mm}]}))
+        return write(
+            tmp_path / "l.json", json.dumps({"glasses": [GLASS | {"height_mm": height_mm}]})
+        )
 
     assert choose_exam(layout=layout(400)).identity.keys() == [("layout", 1)]
-    with pytest.raises(Refusal, match="station 2 is 49.0 mm from glass 1"):
+    with pytest.raises(Refusal, match=r"station 2 is 49\.0 mm from glass 1"):
         choose_exam(layout=layout(401))
 
 
@@ -103,5 +120,10 @@ def test_layouts_may_be_empty_or_mixed_and_cells_may_have_other_stations(tmp_pat
     files = [write(tmp_path / f"{len(g)}.json", json.dumps({"glasses": g})) for g in ([], two)]
     cell = Cell(stations=[{"position_mm": [100, -260, 400], "look_at_mm": [480, -260, 0]}])
     empty, mixed = examiner.run("floor", layout=files, cell=cell).arrangements
-    assert (empty.kind, empty.counts.put_out, mixed.kind, mixed.counts.found) == ("mixed", 0, "mixed", 2)
+    assert (empty.kind, empty.counts.put_out, mixed.kind, mixed.counts.found) == (
+        "mixed",
+        0,
+        "mixed",
+        2,
+    )
     assert [len(glass.visible_pixels) for glass in mixed.glasses] == [1, 1]

@@ -89,7 +89,9 @@ def marched(one, camera, shape, fatter_mm):
 )
 def test_any_pose_keeps_within_a_tenth_of_a_millimetre(one, position, look_at, fov_rad):
     shape = (24, 24)
-    camera = camera_at(position, look_at, 0 if position[2] == 75 else 25, width=24, height=24, fov_rad=fov_rad)
+    camera = camera_at(
+        position, look_at, 0 if position[2] == 75 else 25, width=24, height=24, fov_rad=fov_rad
+    )
     view = render([one], camera, shape)
     depth = np.where(view.ids > 0, view.depth_mm, np.inf)
     assert (view.ids > 0).sum() > 20
