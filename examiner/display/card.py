@@ -28,6 +28,8 @@ COLUMNS = {
 }
 _MOST_WORDS = 6
 """Labels such as "false" in one picture; more would hide it."""
+_DISC, _WORD, _LINE = 0.07, 0.15, 0.09
+"""A number's width, a word's, and their height, as shares of the picture's."""
 
 
 class Label(NamedTuple):
@@ -105,18 +107,46 @@ def _panel(picture: Evidence, glasses: Sequence[GlassMarks]) -> Panel:
     outlined = [picture.claimed(sighting.report) for sighting in others]
     image = paint.paint(picture.grey, overlays, outlined, paint.whole_picture(picture.grey.shape))
 
-    faulty = [s for s in others if s.glass is None or s.glass in deciding][:_MOST_WORDS]
-    labels = [
-        Label("extra" if s.glass else "false", "fault", *paint.middle(picture.claimed(s.report)))
-        for s in faulty
-    ]
+    labels = []
     for glass in glasses:
         if (visible := picture.view.ids == glass.glass).any():
             unreported = glass in here and deciding[glass.glass] is None
             style = "chosen" if glass.station == station else "missed" if unreported else "other"
             labels.append(Label(str(glass.glass), style, *paint.middle(visible)))
+    for sighting in [s for s in others if s.glass is None or s.glass in deciding][:_MOST_WORDS]:
+        mask = picture.claimed(sighting.report)
+        across, down = paint.middle(mask)
+        if mask.mean() < _WORD * _LINE:  # the word would hide it
+            down += _LINE if down < 0.5 else -_LINE
+        labels.append(Label("extra" if sighting.glass else "false", "fault", across, down))
     chosen = [glass.glass for glass in glasses if glass.station == station]
-    return Panel(station, image, labels, _caption(picture, chosen), bool(chosen))
+    return Panel(station, image, _spread(labels), _caption(picture, chosen), bool(chosen))
+
+
+def _spread(labels: Sequence[Label]) -> list[Label]:
+    """Each label inside the picture and, if a small step can do it, clear of the earlier ones."""
+
+    def reach(label: Label) -> float:
+        return (_WORD if label.style == "fault" else _DISC) / 2
+
+    def overlaps(label: Label) -> int:
+        return sum(
+            abs(label.across - other.across) < reach(label) + reach(other)
+            and abs(label.down - other.down) < _LINE
+            for other in placed
+        )
+
+    placed: list[Label] = []
+    for label in labels:
+        tries = [
+            label._replace(
+                across=min(max(label.across + right * _DISC, reach(label)), 1 - reach(label)),
+                down=min(max(label.down + down * _LINE, _LINE / 2), 1 - _LINE / 2),
+            )
+            for right, down in ((0, 0), (0, 0.5), (0, -0.5), (0, 1), (0, -1), (1, 0), (-1, 0))
+        ]
+        placed.append(min(tries, key=overlaps))
+    return placed
 
 
 def _caption(picture: Evidence, chosen: Sequence[int]) -> str:

@@ -63,7 +63,9 @@ def fit_chart(coverage: Values, spill: Values) -> FitChart | None:
         across=[Tick(str(step), _at(place, step / 100)) for step in steps],
         down=[Tick(str(100 - step), _at(place, step / 100)) for step in steps],
         divide=_at(place, CLOSE),
-        regions=Counter(zip((coverage < 1 - CLOSE).tolist(), (spill > CLOSE).tolist(), strict=True)),
+        regions=Counter(
+            zip((coverage < 1 - CLOSE).tolist(), (spill > CLOSE).tolist(), strict=True)
+        ),
     )
 
 

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.table import Table
 
 from examiner.display import text
+from examiner.marking.summary import BLOCK
 from examiner.ranking.comparison import Comparison, Estimate, Gap, GlassName, HeadToHead, Ranking
 from examiner.ranking.figures import FIGURES
 
@@ -24,16 +27,41 @@ class _Section(NamedTuple):
     remarks: list[str]
 
 
+@dataclass
+class _Fitted:
+    """A section's table. Short of room, its columns close up; failing that, it is cut in two."""
+
+    section: _Section
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns, words = range(len(self.section.headers)), self.section.words
+        unbounded = options.update_width(10_000)
+        for padding in (1, 0):
+            table = self._table(columns, padding)
+            if console.measure(table, options=unbounded).maximum <= options.max_width:
+                yield table
+                return
+        cut = words + 3  # after the figure, its interval and its blocks
+        yield self._table(columns[:cut], 1)
+        if columns[cut:]:
+            yield from ("", self._table([*columns[:words], *columns[cut:]], 1))
+
+    def _table(self, columns: Sequence[int], padding: int) -> Table:
+        section = self.section
+        table = text.table(*(section.headers[n] for n in columns), left=section.words)
+        table.padding = (0, padding)
+        for column in table.columns[section.words :]:
+            column.no_wrap = True  # a long name folds before any figure does
+        for row in section.rows:
+            table.add_row(*(text.literal(row[n]) for n in columns))
+        return table
+
+
 def for_terminal(comparison: Comparison) -> Iterator[RenderableType]:
     for section in _sections(comparison):
         yield text.literal(section.title, "bold")
         if section.rows:
-            table = text.table(*section.headers, left=section.words)
-            for column in table.columns[section.words :]:
-                column.no_wrap = True  # a long name folds before any figure does
-            for row in section.rows:
-                table.add_row(*map(text.literal, row))
-            yield table
+            yield _Fitted(section)
         yield from map(text.literal, section.remarks)
         yield ""
     yield text.literal(_key(comparison), "dim")
@@ -68,7 +96,8 @@ def csv_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
 
 def describe_gap(gap: Gap) -> str:
     """Such as "-1.2, 95% interval -2.0 to -0.4"."""
-    interval = "no interval" if gap.low is None else f"95% interval {_between(gap, gap.figure)}"
+    ends = _range(gap.low, gap.high, gap.figure, signed=True)
+    interval = "no interval" if gap.low is None else f"95% interval {ends}"
     return f"{_shown(gap.value, gap.figure)}, {interval}"
 
 
@@ -100,7 +129,10 @@ def _ranking(ranking: Ranking, by: str) -> _Section:
     ]
     if len(remarks) < len(ranking.neighbours):
         which = "Every other run" if remarks else "Each run"
-        remarks.append(f"{which} is separated from the next.")
+        pair = len(ranking.standings) == 2
+        remarks.append("The two are separated." if pair else f"{which} is separated from the next.")
+    if 1 < ranking.arrangements < BLOCK:
+        remarks.append(f"With under {BLOCK} arrangements, intervals may be too narrow.")
     size = text.plural(ranking.arrangements, "arrangement")
     title = f"{ranking.family or 'All families'}: {size}, ranked by {FIGURES[by].label}"
     return _Section(title, headers, 2, rows, remarks)
@@ -151,26 +183,26 @@ def _key(comparison: Comparison) -> str:
         f"Exam: {text.describe_exam(comparison.exam)}. "
         f"Contract: {text.describe_contract(comparison.contract)}. "
         "Two runs are separated when the interval of their gap leaves out zero. "
-        "Blocks: the lowest and highest of 20 consecutive arrangements. "
+        f"Blocks: the figure's range over blocks of {BLOCK} consecutive arrangements. "
         "Coverage, spill and places are medians. "
         f"Place excess is the error beyond that of a perfect mask. {places}."
     )
 
 
 def _estimate(estimate: Estimate, figure: str, blocks: int) -> list[str]:
-    by_block = _range(estimate.lowest_block, estimate.highest_block, figure)
-    shown = _shown(estimate.value, figure)
-    return [shown, _between(estimate, figure), by_block if blocks > 1 else text.NOTHING]
+    signed = isinstance(estimate, Gap) or FIGURES[figure].least < 0
+    by_block = _range(estimate.lowest_block, estimate.highest_block, figure, signed)
+    return [
+        _shown(estimate.value, figure),
+        _range(estimate.low, estimate.high, figure, signed),
+        by_block if blocks > 1 else text.NOTHING,
+    ]
 
 
-def _between(estimate: Estimate, figure: str) -> str:
-    return _range(estimate.low, estimate.high, figure, " to " if isinstance(estimate, Gap) else "")
-
-
-def _range(low: float | None, high: float | None, figure: str, joint: str = "") -> str:
+def _range(low: float | None, high: float | None, figure: str, signed: bool) -> str:
     if low is None:
         return text.NOTHING
-    return (joint or (" to " if low < 0 else "–")).join(_shown(end, figure) for end in (low, high))
+    return (" to " if signed else "–").join(_shown(end, figure) for end in (low, high))
 
 
 def _shown(value: float | None, figure: str) -> str:

@@ -28,6 +28,10 @@ _ACROSS = 4
 _PANEL = (_WIDTH - 2 * _MARGIN - (_ACROSS - 1) * _GAP) / _ACROSS
 _TRACEBACK_LINES = 14
 _LABELS = {"chosen": ("white", INK), "missed": (COLOURS["lost"], INK)}
+_KEY = (
+    "A glass earns the IoU of its mask at the nearest station that shows it, if that is over 50%. "
+    "The floor's error is the place error of a perfect mask."
+)
 _LEGEND = {
     "covered": (0.0, COLOURS["covered"]),
     "lost: glass that its mask left out": (1.1, COLOURS["lost"]),
@@ -46,7 +50,10 @@ def save_card(run: SavedRun, key: Key, path: Path) -> None:
     answers = next(each for each in run.answers() if each.key == key)
     card = make_card(exam_of(run).scene(key), marks, answers, run.settings)
     # The user's own matplotlibrc must not restyle the card, or hand its text to TeX.
-    with matplotlib.style.context(["default", {"text.parse_math": False}]), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(["default", {"text.parse_math": False}]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
         try:
             draw_card(card, run.settings.solution.name).savefig(path, dpi=120)
@@ -67,6 +74,10 @@ def draw_card(card: Card, solution: str) -> Figure:
     for failure in marks.failures:
         down = _failure(sheet, down, failure.station, failure.reason, failure.traceback)
     down = _rows(sheet, card.rows, down) + 0.1
+    doubts = "; ".join(f"{reason} ({count})" for reason, count in marks.doubt_reasons.items())
+    for words in [_clipped(f"Doubts: {doubts}", 160)] * bool(doubts) + [_KEY] * bool(card.rows):
+        _write(sheet, _MARGIN, down, words, color=QUIET, size=8.5)
+        down += 0.25
     sheet.set(xlim=(0, _WIDTH), ylim=(down, 0))
     figure.set_size_inches(_WIDTH, down)
     return figure
@@ -122,8 +133,8 @@ def _plan(axes: Axes, plan: plans.Plan) -> None:
             face = faces.get(spot.status, "none")
             axes.add_patch(Circle(spot.true, spot.radius or 6, fc=face, ec="#7d8ba0", lw=0.7))
             axes.plot(*spot.true, "o", color=INK, ms=2)
-        if at := spot.true or spot.reported:
-            _write(axes, at[0], at[1] - 4, str(spot.glass), size=8, ha="center", va="bottom")
+        if spot.label:
+            _write(axes, *spot.label, str(spot.glass), size=8, ha="center", va="center_baseline")
     axes.plot([6, 6 + plan.ruler], [234, 234], color=QUIET, lw=1)
     _write(axes, 6, 231, f"{plan.ruler_mm:g} mm", size=7, color=QUIET, va="bottom")
 
@@ -154,8 +165,8 @@ def _rows(sheet: Axes, rows: list[Row], top: float) -> float:
         return top + 0.3
     rights, remarks_at = [3.2 + 0.78 * index for index in range(len(COLUMNS))], 8.15
     for right, title in zip(rights, COLUMNS.values(), strict=True):
-        title = title.replace(" ", "\n", 1)
-        _write(sheet, right, top, title, color=QUIET, size=8.5, ha="right")
+        for line, words in enumerate(title.split(" ", 1)):
+            _write(sheet, right, top + 0.15 * line, words, color=QUIET, size=8.5, ha="right")
     _write(sheet, remarks_at, top, "What happened", color=QUIET, size=8.5)
     top += 0.36
     for row in rows:
@@ -167,8 +178,8 @@ def _rows(sheet: Axes, rows: list[Row], top: float) -> float:
             axes = sheet.inset_axes((_MARGIN, centre - 0.3, 0.8, 0.6), transform=sheet.transData)
             axes.imshow(np.asarray(row.close_up.convert("RGB")))
             axes.set_axis_off()
-        _write(sheet, 1.2, centre - 0.17, f"Glass {row.glass.glass}", weight="bold")
-        _write(sheet, 1.2, centre + 0.02, textwrap.fill(", ".join(row.result), 22), color=QUIET)
+        _write(sheet, 1.2, centre - 0.22, f"Glass {row.glass.glass}", weight="bold")
+        _write(sheet, 1.2, centre - 0.03, textwrap.fill(", ".join(row.result), 22), color=QUIET)
         for right, figure in zip(rights, row.figures, strict=True):
             _write(sheet, right, centre, figure, ha="right", va="center")
         _write(sheet, remarks_at, centre, "\n".join(remarks), size=8.5, va="center")

@@ -16,12 +16,13 @@ LONGEST_SIDE = 640
 CLOSE_UP_SIDE = 240
 
 _SHADES = 32
-_LOST, _SPILLED, _OUTLINE = range(2 * _SHADES, 2 * _SHADES + 3)
+_LOST, _SPILLED, _OUTLINE, _SEAM = range(2 * _SHADES, 2 * _SHADES + 4)
 _PALETTE = np.vstack(
     [
         np.linspace((18, 21, 26), (178, 182, 188), _SHADES),
         np.linspace(0.7, 1, _SHADES)[:, None] * ImageColor.getrgb(COLOURS["covered"]),
         *(ImageColor.getrgb(colour) for colour in (COLOURS["lost"], COLOURS["spilled"], "white")),
+        0.6 * np.array(ImageColor.getrgb(COLOURS["lost"])),
     ]
 ).astype(np.uint8)
 
@@ -51,7 +52,9 @@ def paint(
         outlines |= _edge(mask[window])
     # Covered glasses keep their shading and a dark edge, so that neighbours can be told apart.
     indices = np.where(covered, _SHADES + shades * ~edges, shades).astype(np.uint8)
-    indices[lost], indices[spilled], indices[outlines] = _LOST, _SPILLED, _OUTLINE
+    indices[lost] = _LOST
+    indices[lost & edges & ~_edge(covered | lost)] = _SEAM  # where one glass meets another
+    indices[spilled], indices[outlines] = _SPILLED, _OUTLINE
     image = Image.fromarray(np.ascontiguousarray(indices))
     image.putpalette(_PALETTE.tobytes())
     return image
@@ -76,11 +79,10 @@ def close_up(overlay: Overlay) -> Window:
 
 
 def middle(mask: Mask) -> tuple[float, float]:
-    """Where to put a mask's label, as shares of the picture's width and height."""
+    """The mask's most central pixel, as shares of the picture's width and height."""
     rows, columns = np.unravel_index(np.flatnonzero(mask.ravel(order="F")), mask.shape, order="F")
     nearest = np.argmin((rows - rows.mean()) ** 2 + (columns - columns.mean()) ** 2)
-    across, down = (columns[nearest] + 0.5) / mask.shape[1], (rows[nearest] + 0.5) / mask.shape[0]
-    return min(max(across, 0.05), 0.95), min(max(down, 0.06), 0.94)
+    return (columns[nearest] + 0.5) / mask.shape[1], (rows[nearest] + 0.5) / mask.shape[0]
 
 
 def _edge(mask: Mask) -> Mask:

@@ -12,6 +12,8 @@ from examiner.world.cell import Zone
 
 WIDTH, HEIGHT = 320, 240
 _MARGIN = 16
+_STATION_LABEL = 12
+"""How far below a station its name stands."""
 
 Point = tuple[float, float]
 
@@ -23,6 +25,8 @@ class Spot(NamedTuple):
     radius: float
     """0 if the exam does not know the glass's width."""
     reported: Point | None
+    label: Point | None = None
+    """The middle of its number."""
 
 
 class Plan(NamedTuple):
@@ -69,7 +73,29 @@ def plan_of(scene: Scene, marks: ArrangementMarks, zone: Zone | None) -> Plan | 
     ]
     decade = 10 ** math.floor(math.log10(60 / scale))
     ruler_mm = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade * scale <= 60)
-    return Plan(outline, list(map(on_sheet, stations)), spots, ruler_mm, round(ruler_mm * scale, 1))
+    drawn = list(map(on_sheet, stations))
+    return Plan(outline, drawn, _labelled(spots, drawn), ruler_mm, round(ruler_mm * scale, 1))
+
+
+def _labelled(spots: list[Spot], stations: list[Point]) -> list[Spot]:
+    """Each number goes above its glass's axis, or else on the side with most room."""
+    taken = [(x, y + down) for x, y in stations for down in (0, _STATION_LABEL)]
+    for spot in spots:
+        taken += filter(None, (spot.true, spot.reported))
+        if spot.true and spot.reported:
+            (x, y), (to_x, to_y) = spot.true, spot.reported
+            taken.append(((x + to_x) / 2, (y + to_y) / 2))
+    labelled = []
+    for spot in spots:
+        if at := spot.true or spot.reported:
+            sides = [(at[0] + x, at[1] + y) for x, y in ((0, -11), (0, 11), (11, 0), (-11, 0))]
+            others = [point for point in taken if math.dist(point, at) > 2]
+            room = [min([16, *(math.dist(side, point) for point in others)]) for side in sides]
+            x, y = sides[room.index(max(room))]
+            taken.append((x, y))
+            spot = spot._replace(label=(round(x, 1), round(y, 1)))
+        labelled.append(spot)
+    return labelled
 
 
 def _place(x_mm: float | None, y_mm: float | None) -> Point | None:

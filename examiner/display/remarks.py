@@ -55,11 +55,13 @@ def _on_due_station(glass: GlassMarks, picture: Evidence) -> Iterator[str]:
         yield f"It was due at {station}, where the solution failed."
     elif not picture.matched_to(glass.glass):
         yield f"It was due at {station}, {_why_unreported(glass.glass, picture)}."
-    elif glass.station != picture.station:
-        yield f"Its report at {station}, where it was due, decides what it earns."
-        yield "That report was dropped for lying close to another's place."
-    elif not glass.earned:
-        yield "It earns nothing: the IoU must be over 50%."
+    else:
+        if glass.station != picture.station:
+            yield f"Its report at {station}, where it was due, decides what it earns."
+            if picture.contract.keep == "by-place" and not glass.split:
+                yield "That one was dropped for lying close to another report's place."
+        if not glass.earned:
+            yield "It earns nothing: the IoU must be over 50%."
     if glass.surplus and not (glass.split and glass.station == picture.station):
         yield f"It has {glass.surplus + 1} reports at {station}."
 
@@ -82,6 +84,6 @@ def _pixels_seen(glass: GlassMarks) -> str:
     seen = list(enumerate(glass.visible_pixels, 1))
     if len(seen) > _MOST_STATIONS:
         seen = [(station, pixels) for station, pixels in seen if pixels] or seen[:1]
-    counts = ", ".join(f"{pixels:,} at station {station}" for station, pixels in seen)
-    rest = ", none elsewhere" * (len(seen) < len(glass.visible_pixels))
+    counts = "; ".join(f"{pixels:,} at station {station}" for station, pixels in seen)
+    rest = "; none elsewhere" * (len(seen) < len(glass.visible_pixels))
     return f"Pixels in view: {counts}{rest}."

@@ -11,7 +11,8 @@ from examiner.scorecard import ArrangementMarks, GlassMarks
 
 CAUSES = {
     "missed": "Glasses missed",
-    "unearned": "Found, but no good mask where due",
+    "poor": "Masks too poor to earn anything",
+    "elsewhere": "Found, but not at the due station",
     "inexact": "Masks that do not fit exactly",
     "false": "False reports, on no glass",
     "surplus": "Extra reports of one glass",
@@ -69,4 +70,6 @@ def _cause(glass: GlassMarks, failed_at: set[int]) -> str:
         return "unseen"
     if glass.due_station in failed_at:
         return "failed"
-    return "missed" if glass.status == "missed" else "unearned"
+    if glass.status == "missed":
+        return "missed"
+    return "poor" if glass.station == glass.due_station else "elsewhere"

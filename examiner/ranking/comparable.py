@@ -38,10 +38,8 @@ def _exam_differences(a: ExamIdentity, b: ExamIdentity, one: str, other: str) ->
         only = "; ".join(f"only {name} has {_spans(keys)}" for name, keys in sides if keys)
         yield f"Their arrangements differ: {only}."
     if a.secret != b.secret:
-        yield (
-            f"Their secrets differ: the fingerprint is {a.secret or 'none'} in {one} "
-            f"and {b.secret or 'none'} in {other}."
-        )
+        has = [f"secret {exam.secret[:8]}" if exam.secret else "no secret" for exam in (a, b)]
+        yield f"Their secrets differ: {one} has {has[0]} and {other} has {has[1]}."
     if (a.cell is None) != (b.cell is None):
         yield f"Their cells differ: only {other if a.cell else one} took pictures from a folder."
         return

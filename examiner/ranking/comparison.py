@@ -37,6 +37,7 @@ class Ranking(Record):
     """None for all of the exam's families together."""
     arrangements: int
     blocks: int
+    """How many whole blocks of consecutive arrangements there are."""
     shared_glasses: int | None
     """If set, the place figures are of this many glasses: those that every run found."""
     standings: tuple[Standing, ...]

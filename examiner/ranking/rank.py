@@ -91,10 +91,11 @@ class _Part:
             if shared and figure in PLACES:
                 among = ~np.isnan([each.measures[figure] for each in ledgers.values()]).any(axis=0)
             statistics.append(ledgers[run].statistic(figure, rows, among))
+        # A family's last few arrangements make no block: they would nearly always be an extreme.
         blocks = [
             family[start : start + BLOCK]
             for family in _families(families).values()
-            for start in range(0, len(family), BLOCK)
+            for start in range(0, len(family) - BLOCK + 1, BLOCK)
         ]
         self._blocks = len(blocks)
         columns = [

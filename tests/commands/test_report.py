@@ -1,0 +1,96 @@
+"""`examine report`, and what `examine show` draws and tabulates, on each sort of run."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+from examiner.display.paint import COLOURS
+from support.bop_scenes import write_scene
+from support.program import ABOVE_TABLE, examine, write
+
+ONE = ("--family", "crowded", "--arrangement", 10002)
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def sit(*arguments, solution="floor"):
+    return examine("run", "--solution", solution, *arguments, "--workers", 1, "--out", "run")
+
+
+def report(folder):
+    assert examine("report", "run").stdout == "run/report.html\n"
+    return (folder / "run/report.html").read_text(encoding="utf-8")
+
+
+def rows():
+    return list(csv.DictReader(io.StringIO(examine("show", "run", "--csv").stdout)))
+
+
+@pytest.mark.parametrize("clause", ["keep=by-place", "keep=nearest-only", "extent=whole"])
+def test_run_names_the_command_and_the_page_names_the_contract(tmp_path, clause):
+    mine = write(tmp_path / "mine.py", ABOVE_TABLE)
+    assert "examine report run" in sit(*ONE, "--set", clause, "--in-process", solution=mine).stderr
+    page = report(tmp_path)
+    assert f"Contract: {clause}." in page and "Pixels in view:" in page
+
+
+def test_a_secret_exam_is_drawn_without_its_secret(tmp_path):
+    secret = "9f3c1e7ab2d84c06a5e1f0b7d3c9e284"
+    sit(*ONE, "--secret-file", write(tmp_path / "secret", secret))
+    (tmp_path / "secret").unlink()
+    page = report(tmp_path)
+    assert secret not in page and page.count('alt="Glass') == len(rows()) > 0
+    assert "It was due" not in page  # as it would be said of masks laid over other glasses
+
+
+def test_a_graded_hand_in(tmp_path):
+    examine("export", "exam", "--family", "ordinary", "--arrangement", 3, "--labels")
+    graded = examine("grade", "exam/ids", "--exam", "exam", "--workers", 1, "--out", "run")
+    assert "examine report run" in graded.stderr
+    assert "Nothing was lost" in report(tmp_path)
+
+
+def test_an_empty_table(tmp_path):
+    sit("--layout", write(tmp_path / "empty.json", '{"glasses": []}'))
+    page = report(tmp_path)
+    assert "There are no glasses on this table." in page and "<b>–</b> score" in page
+    assert rows() == []
+
+
+@pytest.mark.parametrize("posed", [True, False])
+def test_a_bop_exam_has_a_plan_and_places_only_if_it_has_poses(tmp_path, posed):
+    sit("--exam", write_scene(tmp_path / "set/test/000002", posed=posed))
+    page = report(tmp_path)
+    assert ("From above" in page) == ("Masks' fault" in page) == posed
+    assert {row["place_mm"] != "" for row in rows()} == {posed}
+
+
+def test_an_unfinished_or_damaged_run_gets_no_report(tmp_path):
+    sit(*ONE)
+    (tmp_path / "run/reports.jsonl").write_text("")
+    assert "damaged" in examine("report", "run", status=2).stderr
+    settings = tmp_path / "run/run.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"complete": False}))
+    assert "unfinished" in examine("report", "run", status=2).stderr
+    assert not list(tmp_path.glob("run/report.*"))
+
+
+def test_the_published_arrangement_as_rows_and_as_a_picture(tmp_path):
+    sit("--arrangement", 10038, "--in-process", solution="rules")
+    fourth = rows()[3]  # figures from a separate ray-caster
+    assert [fourth[f"visible_pixels_{n}"] for n in (1, 2, 3)] == ["730", "1834", "1573"]
+    assert (fourth["station"], fourth["cut_off"], fourth["true_x_mm"]) == ("3", "1", "320.701")
+    assert float(fourth["place_mm"]) == pytest.approx(39.25, abs=0.05)
+    assert float(fourth["coverage"]) == pytest.approx(0.369, abs=0.001)
+
+    examine("show", "run", "--arrangement", 10038, "--figure", "card.png")
+    pixels = np.asarray(Image.open(tmp_path / "card.png").convert("RGB"))
+    lost, spilled = ((pixels == ImageColor.getrgb(COLOURS[n])).all(2) for n in ("lost", "spilled"))
+    assert lost.sum() > 2000 > spilled.sum()  # the feet are lost; only the key and plan are red

@@ -1,0 +1,102 @@
+"""Rankings of marks that are written by hand."""
+
+import pytest
+
+from examiner.ranking.ledger import Ledger
+from examiner.ranking.rank import rank
+from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
+
+
+def table(number, earned, places=None, family="ordinary", false=0):
+    """A glass for each of `earned`; None is missed. Perfect masks are 1 mm out."""
+    common = {"kind": "straight", "truth": {}, "visible_pixels": (), "whole_pixels": ()}
+    glasses = []
+    for n, (iou, mm) in enumerate(zip(earned, places or [1] * len(earned), strict=True), 1):
+        found = {"status": "found", "earned": iou, "iou": iou, "place_mm": mm, "floor_place_mm": 1}
+        marks = {"status": "missed"} if iou is None else found
+        glasses.append(GlassMarks(glass=n, **common, **marks))
+    return ArrangementMarks(
+        family=family,
+        number=number,
+        kind="straight",
+        counts=Counts(put_out=len(earned), found=len(earned) - earned.count(None), false=false),
+        earnings=sum(filter(None, earned)),
+        stake=len(earned) + false,
+        failures=(),
+        doubt_reasons={},
+        glasses=glasses,
+    )
+
+
+def ranked(by="score", families=("ordinary",), **runs):
+    return rank({name: Ledger(tables) for name, tables in runs.items()}, by, families)
+
+
+def alike(earned, places=None, count=20):
+    return [table(number, earned, places) for number in range(count)]
+
+
+def test_pairing_separates_a_small_steady_gap_that_the_runs_own_intervals_hide():
+    base, new = ([table(n, [0.55 + n / 50 + gain]) for n in range(20)] for gain in (0, 0.01))
+    (ranking,), pair = ranked(base=base, new=new[::-1])  # a run's own order plays no part
+    first, second = (standing.figures["score"] for standing in ranking.standings)
+    assert [standing.run for standing in ranking.standings] == ["new", "base"]
+    assert first.low < second.value < first.value < second.high
+    gap = pair.gaps["score"]
+    assert gap.separated and (gap.low, gap.value, gap.high) == pytest.approx([0.01] * 3)
+
+
+def test_twenty_glasses_lost_on_one_table_are_one_piece_of_luck_but_on_twenty_are_not():
+    base = alike([1] * 20)
+    together = [table(0, [None] * 20), *base[1:]]
+    apart = alike([None] + [1] * 19)
+    gaps = [ranked(base=base, new=new)[1].gaps["score"] for new in (together, apart)]
+    assert [gap.value for gap in gaps] == pytest.approx([-0.05, -0.05])
+    assert [gap.separated for gap in gaps] == [False, True]
+
+
+def test_only_neighbours_that_the_exam_cannot_tell_apart_are_not_separated():
+    odd, even = ([table(n, [0.8 + (n + k) % 2 / 10]) for n in range(21)] for k in (0, 1))
+    (ranking,), pair = ranked(odd=odd, low=alike([0.6], count=21), even=even)
+    assert pair is None
+    assert [(gap.run, gap.other, gap.separated) for gap in ranking.neighbours] == [
+        ("even", "odd", False),
+        ("odd", "low", True),
+    ]
+
+
+def test_finding_only_the_easy_glass_wins_nothing_on_place():
+    thorough, choosy = alike([1, 1, 1], [2, 30, 40]), alike([1, None, None], [3, 0, 0])
+    for more in ({}, {"again": thorough}):
+        (ranking,), _ = ranked("place_mm", choosy=choosy, thorough=thorough, **more)
+        places = {each.run: each.figures["place_mm"].value for each in ranking.standings}
+        assert (places["thorough"], places["choosy"], ranking.shared_glasses) == (2, 3, 20)
+        assert ranking.standings[-1].run == "choosy"
+        assert ranking.standings[-1].figures["place_excess_mm"].value == 2
+
+
+def test_the_glasses_that_only_one_run_found_are_named():
+    a = [table(7, [1, None, None]), table(8, [1, 1])]
+    b = [table(7, [1, 1, None]), table(8, [None, 1])]
+    only = ranked(a=a, b=b)[1].only_found_by
+    assert {run: [(g.number, g.glass) for g in only[run]] for run in only} == {
+        "a": [(8, 1)],
+        "b": [(7, 2)],
+    }
+
+
+def test_blocks_are_whole_and_of_one_family():
+    ordinary = [table(n, [(0.9, 0.7, None)[n // 20]]) for n in range(41)]
+    crowded = [table(n, [1], family="crowded", false=1) for n in range(20)]
+    rankings, _ = ranked(families=("ordinary", "crowded"), run=ordinary + crowded)
+    assert [(r.family, r.blocks) for r in rankings] == [(None, 3), ("ordinary", 2), ("crowded", 1)]
+    scores = [ranking.standings[0].figures["score"] for ranking in rankings]
+    assert [(s.value, s.lowest_block, s.highest_block) for s in scores] == [
+        pytest.approx(row) for row in ((52 / 81, 0.5, 0.9), (32 / 41, 0.7, 0.9), (0.5, 0.5, 0.5))
+    ]
+
+
+def test_equal_runs_share_a_rank_and_one_with_nothing_to_measure_has_none():
+    (ranking,), _ = ranked("iou", blind=alike([None]), a=alike([0.8]), b=alike([0.8]))
+    assert [(s.run, s.rank) for s in ranking.standings] == [("a", 1), ("b", 1), ("blind", None)]
+    assert {value for _, value in ranking.standings[-1].figures["iou"]} == {None}
