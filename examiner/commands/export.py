@@ -33,7 +33,8 @@ def export(
     secret_file: options.SecretFile = None,
 ) -> None:
     """Write the exam's pictures, for solutions that run elsewhere or for training."""
-    from examiner.exam.choose import choose_exam
+    from examiner.display.text import describe_exam
+    from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
     from examiner.exam.export import export_exam
     from examiner.exam.training import check_extent
     from examiner.formats.exam_file import STYLES
@@ -47,8 +48,8 @@ def export(
         raise Refusal(f"{given} is about labels. Add --labels, or leave {given} out.")
     label_extent = check_extent("visible" if extent is None else extent) if labels else None
     is_numbered = not layout or family or count is not None
-    if labels and is_numbered and not arrangement and first is None:
-        first = 0
+    for_training = labels and is_numbered and not arrangement and first is None
+    first = 0 if for_training else first
     exam = choose_exam(family, arrangement, first, count, layout, cell, secret_file)
     if labels and not answer_key:
         _refuse_answer_key(exam.identity)
@@ -56,6 +57,10 @@ def export(
         pictures = export_exam(exam, folder, style, label_extent, progress)
     what = f"with {'' if style == 'bop' else f'{label_extent} '}labels" if labels else "unlabelled"
     console.note(f"Wrote {counted(pictures, 'picture')}, {what}, to {folder}")
+    console.note(f"They show {describe_exam(exam.identity)}.")
+    if for_training and answer_key:
+        step = f"For the key to an export without labels, add --first {FIRST_TEST_NUMBER}."
+        console.note(f"These are training numbers. {step}", "yellow")
     again = ""
     if not (labels and style == "bop"):
         again = " --secret-file FILE" * bool(secret_file) + " --layout FILE" * len(layout or ())

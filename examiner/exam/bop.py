@@ -51,7 +51,7 @@ class BopExam:
         return Scene(
             key=key,
             kind=source.facts.kind,
-            sizes=Cell().sizes(source.facts.kind) | source.facts.sizes,
+            sizes=Cell().sizes(source.facts.kind) | dict(source.facts.sizes.items()),
             glasses=tuple(true_glass(source, instance) for instance in instances),
             views=tuple(read_view(source, image, instances)[0] for image in images),
             posed=self.posed,
@@ -158,6 +158,8 @@ def _check(arrangement: _Arrangement, posed: bool) -> int:
             if posed:
                 bop_checks.check_table(view, instances)
                 bop_checks.check_nothing_moved(view, image, instances)
+                widths_mm = [true_glass(source, each).width_mm for each in instances]
+                bop_checks.check_places(view, image, instances, widths_mm)
     return total
 
 
@@ -179,7 +181,8 @@ def _notes(posed: bool, has_silhouettes: bool, disputed: int) -> Iterator[str]:
     if not posed:
         yield (
             "The exam has no camera poses, so each picture is marked by itself, places are null "
-            "and points_mm is in the camera's frame."
+            "and points_mm is in the camera's frame. A solution that takes its z for a height "
+            "above the table is misled."
         )
     if not has_silhouettes:
         yield f"The exam has no {bop.WHOLE}/, so how much of each glass is hidden is not known."

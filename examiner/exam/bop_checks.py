@@ -19,6 +19,8 @@ MOST_DISPUTED = 0.1
 """BOP's own tools give a few pixels, where objects touch, to both."""
 NUDGE_MM = 40
 """Less than any glass's width, so two glasses cannot stand this close."""
+REACH_MM = 75
+"""More than any glass's radius. Where the folder gives a greater width, that is used."""
 
 
 def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disputed: int) -> None:
@@ -62,6 +64,29 @@ def check_table(view: View, instances: Sequence[Instance]) -> None:
             "along z; the world's origin is not on the table top with z up. Correct it, or leave "
             "out both poses to have each picture marked by itself."
         )
+
+
+def check_places(
+    view: View, image: BopImage, instances: Sequence[Instance], widths_mm: Sequence[float | None]
+) -> None:
+    """A mask must lie where its glass stands. No depth is used: a camera may see through glass."""
+    rays, at = pixel_rays(view.camera, view.ids.shape), view.camera.pose[:3, 3]
+    for number, (instance, width_mm) in enumerate(zip(instances, widths_mm, strict=True), 1):
+        if instance.origin_mm is None or not (own := view.ids == number).any():
+            continue
+        x, y, z = (ray[own] for ray in rays)
+        to_x, to_y, _ = instance.origin_mm - at
+        # Seen from above, how near each pixel's ray comes to the axis before it meets the table.
+        along = (to_x * x + to_y * y) / np.maximum(x * x + y * y, 1e-12)
+        along = np.clip(along, 0, at[2] / np.maximum(-z, 1e-12))
+        gap_mm = np.hypot(along * x - to_x, along * y - to_y).min()
+        if gap_mm > max(REACH_MM, width_mm or 0):
+            raise Refusal(
+                f"{image.mask(VISIBLE, instance.indices[image.id])} lies {gap_mm:.0f} mm or more "
+                f"from where {OBJECTS} puts its glass. A mask's second number is its object's "
+                "place in the image's list, from 0, and not its obj_id; cam_t_m2c is in the "
+                "camera's frame. Correct that, or leave out the cameras' poses."
+            )
 
 
 def check_nothing_moved(view: View, image: BopImage, instances: Sequence[Instance]) -> None:

@@ -47,32 +47,34 @@ def open_exam(
             )
         return _from_pictures(folder, header)
     identity = header.exam
-    cell, keys = _checked_identity(folder, identity)
+    cell, sheets = _checked_identity(folder, identity)
     given = _layouts(folder, identity, layout)
     exam = RenderedExam(identity, cell, given, _secret(folder, identity, secret_file))
-    return OpenedExam(exam, exported_sheets(keys, len(cell.stations), cell.shape))
+    return OpenedExam(exam, sheets)
 
 
 def _from_pictures(folder: Path, header: ExamFile | None) -> OpenedExam:
     exam = read_bop_exam(folder)
     if header is None:
         return OpenedExam(exam, exam.sheets)
-    cell, keys = _checked_identity(folder, header.exam)
-    listed = {sheet.bop: sheet for sheet in exported_sheets(keys, len(cell.stations), cell.shape)}
+    listed = {sheet.bop: sheet for sheet in _checked_identity(folder, header.exam)[1]}
     sheets = [
-        replace(sheet, id=named.id, stem=named.stem) if (named := listed.get(sheet.bop)) else sheet
+        replace(sheet, id=named.id, stem=named.stem, exam=named.exam)
+        if (named := listed.get(sheet.bop))
+        else sheet
         for sheet in exam.sheets
     ]
     return OpenedExam(exam, sheets)
 
 
-def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[Key]]:
+def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[Sheet]]:
     families = (*FAMILIES, LAYOUT_FAMILY)
     spans = identity.arrangements
     if identity.cell and all(s.family in families and 0 < s.count <= MAX_COUNT for s in spans):
         keys = identity.keys()
         if keys and identify(identity.cell, keys, identity.secret, identity.content) == identity:
-            return identity.cell, keys
+            sheets = exported_sheets(keys, len(identity.cell.stations), identity.cell.shape)
+            return identity.cell, [replace(sheet, exam=identity.fingerprint) for sheet in sheets]
     raise Refusal(
         f"{folder / EXAM_FILE} has been changed: its exam no longer has the fingerprint "
         f"{identity.fingerprint}. Restore it, or export again."

@@ -7,11 +7,11 @@ absent. A mask file's index is its object's place in scene_gt.json's list, not i
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from examiner.errors import Refusal
 from examiner.formats.sheet import whole_number
@@ -30,7 +30,8 @@ IMAGE_IDS = 1_000_000
 _Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 _Three = Annotated[tuple[_Number, ...], Field(min_length=3, max_length=3)]
 _Nine = Annotated[tuple[_Number, ...], Field(min_length=9, max_length=9)]
-_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$")]
+_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]{1,40}$", to_lower=True)]
+_Size = Literal["height_mm", "width_mm", "base", "stem_mm", "stem_top"]
 
 
 class _Entry(BaseModel):
@@ -90,7 +91,7 @@ class SceneFacts(Settings):
     family: _Name = "bop"
     number: Annotated[int, Field(ge=0)] | None = None
     kind: _Name = "unknown"
-    sizes: dict[str, Range] = Field(default_factory=dict)
+    sizes: dict[_Size, Range] = Field(default_factory=dict)
     objects: dict[int, ObjectFacts] = Field(default_factory=dict)
     """By `obj_id`."""
 
@@ -150,18 +151,23 @@ def read_scene(folder: Path) -> BopScene:
             f"{folder}: image {min(odd)} is in only one of {CAMERAS} and {OBJECTS}. "
             "List every image in both; one without glasses has the list []."
         )
-    facts = SceneFacts()
-    if (path := folder / FACTS).exists():
-        facts = checked(SceneFacts, read_versioned(path, FORMAT), str(path))
     scene = BopScene(
         folder=folder.resolve(),
         id=whole_number(folder.resolve().name) or 0,
-        facts=facts,
+        facts=_facts(folder / FACTS),
         images=tuple(_image(folder, n, cameras[n], objects[n]) for n in sorted(cameras)),
         has_silhouettes=(folder / WHOLE).is_dir(),
     )
     _check_masks(scene)
     return scene
+
+
+def _facts(path: Path) -> SceneFacts:
+    """People write this file by hand, so it need not give its format."""
+    data = read_json(path) if path.exists() else {}
+    if isinstance(data, dict) and "format" in data:
+        data = read_versioned(path, FORMAT)
+    return checked(SceneFacts, data, str(path))
 
 
 def _by_image(path: Path) -> dict[int, Any]:

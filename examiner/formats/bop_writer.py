@@ -5,16 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from examiner.formats import bop
 from examiner.formats.coco_writer import Files
 from examiner.formats.images import DEPTH_UNITS, write_depth, write_png
 from examiner.formats.sheet import Sheet
 from examiner.marking.contract import Contract, Extent
-from examiner.picture import Floats
+from examiner.picture import Floats, pixel_rays
 from examiner.scene import Scene, View, shade
 
 _BAND_MM = Contract().rim_band_mm
+_CLEAR_MM = 2e-4
+"""More than float32 loses in a height."""
+_MOST_UNITS = 3
 
 
 def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -> Files:
@@ -23,7 +27,7 @@ def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -
     view, name = scene.views[sheet.station - 1], f"{scene_id:06d}"
     grey, depth = (f"{name}/{kind}/{image_id:06d}.png" for kind in (bop.GREY, bop.DEPTH))
     write_png(folder / grey, shade(view.depth_mm))
-    write_depth(folder / depth, _ready_to_round(view), _depth_scale(view))
+    write_depth(folder / depth, _rounded(view), _depth_scale(view))
     if sheet.station == 1:
         _write_records(folder / name, scene, labelled=labels is not None)
     for index in range(len(scene.glasses) if labels else 0):
@@ -39,24 +43,33 @@ def write_bop(folder: Path, scene: Scene, sheet: Sheet, labels: Extent | None) -
 
 
 def _depth_scale(view: View) -> float:
-    """The finest that fits, of those that make the rim band some whole units and a half."""
-    far_mm = float(np.fmax.reduce(view.depth_mm, axis=None, initial=_BAND_MM))
-    return _BAND_MM / (int((DEPTH_UNITS - 1) * _BAND_MM / far_mm) - 0.5)
+    """The finest that 16 bits hold."""
+    far_mm = float(np.fmax.reduce(view.depth_mm, axis=None, initial=1))
+    return far_mm / (DEPTH_UNITS - _MOST_UNITS)
 
 
-def _ready_to_round(view: View) -> Floats:
-    """Each glass, shifted by under half a unit so that its top is a whole number of them.
+def _rounded(view: View) -> Floats:
+    """The depth in whole units, with every pixel on its true side of its glass's rim band.
 
-    These pictures are marked, and one pixel that rounding takes into or out of the rim band can
-    move a place by 0.2 mm. This way, seen from above, the band ends just where rounding turns.
+    These pictures are marked, and one pixel that rounding takes into or out of the band can move
+    a place by 0.2 mm. Such a pixel is moved back, by a unit or two.
     """
-    depth_mm, scale = view.depth_mm.copy(order="F"), _depth_scale(view)
+    scale = _depth_scale(view)
+    units = np.rint(view.depth_mm.astype(np.float64) / scale)
+    rise = pixel_rays(view.camera, units.shape)[2]
     for number in range(1, int(view.ids.max()) + 1):
-        own = (view.ids == number) & ~np.isnan(depth_mm)
-        if own.any():
-            top_mm = float(depth_mm[own].min())
-            depth_mm[own] += round(top_mm / scale) * scale - top_mm
-    return depth_mm
+        if not (own := (view.ids == number) & ~np.isnan(units)).any():
+            continue
+        mine, up = units[own], rise[own].astype(np.float64)
+        side = np.where(_over_band_mm(view.depth_mm[own] * up) >= 0, 1, -1)
+        for _ in range(_MOST_UNITS):
+            mine += (side * _over_band_mm(mine * scale * up) < _CLEAR_MM) * side * np.sign(up)
+        units[own] = mine
+    return (units * scale).astype(np.float32)
+
+
+def _over_band_mm(heights_mm: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(heights_mm - heights_mm.max() + _BAND_MM)
 
 
 def _write_records(folder: Path, scene: Scene, labelled: bool) -> None:

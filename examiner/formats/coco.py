@@ -10,6 +10,7 @@ from examiner.errors import Refusal
 from examiner.formats import coco_masks
 from examiner.formats.answers import CodedReport, Shape, decode
 from examiner.formats.archive import unpacked
+from examiner.formats.exam_file import EXAM_FILE
 from examiner.formats.pile import Pile
 from examiner.formats.sheet import Sheet, whole_number
 from examiner.returned import checked_confidence, checked_parts
@@ -37,11 +38,11 @@ def parse(data: bytes) -> Any:
 
 
 def is_coco(content: Any) -> bool:
-    """Whether it is meant as masks, unlike the settings and logs that lie beside them."""
+    """Whether it holds masks, unlike the settings, logs and exam.json that lie beside them."""
     if isinstance(content, list):
         keys = (entry.keys() for entry in content if isinstance(entry, dict))
-        return not content or any(each & {"image_id", "segmentation"} for each in keys)
-    return isinstance(content, dict) and "annotations" in content
+        return any(each & {"image_id", "segmentation"} for each in keys)
+    return isinstance(content, dict) and bool(content.get("annotations"))
 
 
 def read_coco(content: Any, name: str, pile: Pile) -> None:
@@ -53,6 +54,7 @@ def read_coco(content: Any, name: str, pile: Pile) -> None:
         )
     own_images: dict[object, dict[str, Any]] = {}
     if isinstance(content, dict):
+        _check_exam(content.get("exam"), pile.register.sheets[0].exam)
         own_images = _by_id(content.get("images"), "file_name")
         for key, category in _by_id(content.get("categories"), "name").items():
             pile.category_names[str(key)] = category["name"][:60]
@@ -73,6 +75,16 @@ def read_coco(content: Any, name: str, pile: Pile) -> None:
         pile.warn(_ALONG_ROWS, name)
 
 
+def _check_exam(named: Any, fingerprint: str | None) -> None:
+    """Pictures have the same names and ids under every secret and cell: only this tells."""
+    found = named.get("fingerprint") if isinstance(named, dict) else None
+    if found and fingerprint and found != fingerprint:
+        raise Refusal(
+            f"It was made from the {EXAM_FILE} of the exam {reprlib.repr(found)}, but this exam is "
+            f"{fingerprint!r}. Give --exam that export, or make the masks from these pictures."
+        )
+
+
 def _plain(identifier: object) -> object:
     number = whole_number(identifier)
     return str(identifier) if number is None else number
@@ -91,9 +103,16 @@ def _by_id(entries: Any, text: str) -> dict[object, dict[str, Any]]:
 def _sheet_of(record: Any, own_images: dict[object, dict[str, Any]], pile: Pile) -> Sheet:
     if not isinstance(record, dict) or "image_id" not in record:
         raise Refusal(f"Got {reprlib.repr(record)}; give an object with image_id and segmentation.")
-    image = own_images.get(_plain(record["image_id"])) if own_images else None
-    if image is None or "scene_id" in record:
-        return pile.register.of_record(record["image_id"], record.get("scene_id"))
+    image_id, scene_id = record["image_id"], record.get("scene_id")
+    if not own_images or scene_id is not None:
+        return pile.register.of_record(image_id, scene_id)
+    if (image := own_images.get(_plain(image_id))) is None:
+        if whole_number(image_id) is None:
+            return pile.register.of_record(image_id)
+        raise Refusal(
+            f"image_id {reprlib.repr(image_id)} is not among the ids in this file's images, "
+            f"{reprlib.repr(list(own_images))}. List every picture there, or leave images out."
+        )
     # Labelling tools number the pictures afresh, so a file's own list outranks the exam's ids.
     sheet = pile.register.of_path(image["file_name"])
     if sheet is None:

@@ -25,10 +25,14 @@ _BACKGROUND = (
     "One mask covers over half the picture, and is marked as a report. "
     "If it is the background, make that 0: black, clear, or the palette's first entry."
 )
+_NO_LABELS = (
+    "It looks like a picture or a map of probabilities, not labels: no pixel is 0, and most of "
+    "its {count} values are specks. Save 0 for no glass, and one flat value for each mask."
+)
 
 
 def read_label_image(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
-    _add(_masks(read_labels(data, sheet.shape), sheet), name, sheet, pile)
+    _add_labels(read_labels(data, sheet.shape), name, sheet, pile)
 
 
 def read_one_mask(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
@@ -43,12 +47,18 @@ def read_array(data: bytes, name: str, sheet: Sheet, pile: Pile) -> None:
         if "allow_pickle" in str(error) or data.startswith(b"\x80"):
             raise Refusal(f"It holds pickled objects. {PICKLE}") from None
         raise Refusal(f"It is damaged ({error}). Save it again with numpy.save.") from None
-    _add(_masks(array, sheet), name, sheet, pile)
+    _add_labels(array, name, sheet, pile)
 
 
-def _masks(array: NDArray[Any], sheet: Sheet) -> Iterator[Mask]:
-    """A blank picture says that there is no glass; a blank mask in a stack is a report."""
-    return (mask for mask in masks_in(array, sheet.shape) if array.ndim > 2 or mask.any())
+def _add_labels(array: NDArray[Any], name: str, sheet: Sheet, pile: Pile) -> None:
+    # Read as labels, the exam's own grey pictures would earn a fair score: lids are flat.
+    if array.shape == sheet.shape and array.dtype.kind in "iu" and array.all():
+        areas = np.unique(array, return_counts=True)[1].tolist()
+        if _mostly_specks(areas):
+            raise Refusal(_NO_LABELS.format(count=len(areas)))
+    # A blank picture says that there is no glass; a blank mask in a stack is a report.
+    masks = (mask for mask in masks_in(array, sheet.shape) if array.ndim > 2 or mask.any())
+    _add(masks, name, sheet, pile)
 
 
 def _add(masks: Iterator[Mask], name: str, sheet: Sheet, pile: Pile) -> None:
@@ -56,10 +66,14 @@ def _add(masks: Iterator[Mask], name: str, sheet: Sheet, pile: Pile) -> None:
     for mask in masks:
         if pile.wants(None):
             pile.add(sheet, CodedReport(mask=encode(mask)))
-            areas.append(np.count_nonzero(mask))
+            areas.append(int(np.count_nonzero(mask)))
         else:
             return
     if 2 * max(areas, default=0) > sheet.shape[0] * sheet.shape[1]:
         pile.warn(_BACKGROUND, name)
-    if sum(area < _SPECK_PIXELS for area in areas) > max(_SPECKS, len(areas) / 2):
+    if _mostly_specks(areas):
         pile.warn(_SMOOTHED, name)
+
+
+def _mostly_specks(areas: list[int]) -> bool:
+    return sum(area < _SPECK_PIXELS for area in areas) > max(_SPECKS, len(areas) / 2)

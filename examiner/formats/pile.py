@@ -86,7 +86,7 @@ class Pile:
                     f"Reports of {len(self._categories)} categories are all marked as glasses: "
                     f"{listed}. Choose one with --category."
                 )
-        elif not self._kept:
+        elif self._categories and not self._kept:
             step = f"Choose from: {listed}." if any(self._categories) else "Leave --category out."
             raise Refusal(f"No report has the category {self._chosen!r}. {step}")
         elif left := sum(n for name, n in self._categories.items() if name not in self._kept):

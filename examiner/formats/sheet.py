@@ -22,6 +22,8 @@ class Sheet:
     shape: Shape
     bop: tuple[int, int]
     """BOP's `scene_id` and `image_id`."""
+    exam: str | None = None
+    """The fingerprint in the exam.json that lists it, if one does."""
 
 
 def exported_sheets(keys: Iterable[Key], stations: int, shape: Shape) -> list[Sheet]:

@@ -109,8 +109,11 @@ def _read_if_coco(member: Member, pile: Pile, alone: bool) -> bool:
     if member.ending not in _JSON and not start.startswith((b"[", b"{", GZIP_START)):
         return False
     content = coco.parse(data)
-    if not (alone or coco.is_coco(content) or pile.register.of_path(member.path)):
+    sheet = pile.register.of_path(member.path)
+    if not (alone or sheet or coco.is_coco(content)):
         return False
+    if sheet and content == []:
+        pile.claim(sheet, member.name)
     coco.read_coco(content, member.name, pile)
     return True
 

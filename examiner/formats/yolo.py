@@ -5,7 +5,6 @@ The points are the mask's border pixels, which belong to it. COCO's are pixel co
 
 import reprlib
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,6 +64,8 @@ def _report(numbers: list[float], shape: Shape) -> CodedReport:
         )
     mask = np.zeros(shape, np.uint8)
     if numbers:
+        import cv2
+
         size = np.array(shape[::-1])
         points = np.clip(np.rint(np.reshape(numbers, (-1, 2)) * size), 0, size - 1)
         check_length([points], shape)
@@ -74,6 +75,8 @@ def _report(numbers: list[float], shape: Shape) -> CodedReport:
 
 def yolo_row(mask: Mask) -> str:
     """A row holds one outline, so pieces and holes are joined to it where they come closest."""
+    import cv2
+
     pixels = np.ascontiguousarray(mask).view(np.uint8)
     contours, _ = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     outline, *others = sorted((c.reshape(-1, 2).astype(np.int32) for c in contours), key=len)[::-1]

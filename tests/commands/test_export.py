@@ -114,7 +114,9 @@ def test_bop_follows_bops_conventions(tmp_path):
 
 
 def test_labels_default_to_training_numbers(tmp_path):
-    export(tmp_path, "--labels", "--count", 1)
+    said = export(tmp_path, "--labels", "--answer-key", "--count", 1)
+    assert "They show ordinary 0, crowded 0." in said
+    assert "add --first 10000" in said
     assert {image["arrangement"] for image in listed(tmp_path)["images"]} == {0}
 
 

@@ -72,13 +72,15 @@ def test_a_solution_sees_holes_colour_as_grey_and_the_widest_sizes(scene):
 
 
 def test_the_folder_may_say_what_bop_cannot(scene):
-    facts = {"format": 1, "kind": "tapered", "objects": {"5": {"width_mm": 72}}}
+    facts = {"kind": "Tapered", "objects": {"5": {"width_mm": 72}}}
     write(scene / "scene_exam.json", facts)
     read = read_bop_exam(scene).scene(KEY)
     assert (read.kind, read.sizes) == ("tapered", Cell().sizes("tapered"))
     assert [(glass.kind, glass.width_mm) for glass in read.glasses] == [("tapered", 72)] * 2
     write(scene / "scene_exam.json", facts | {"format": 2})
     assert "Upgrade" in refusal(scene)
+    write(scene / "scene_exam.json", {"sizes": {"width": [60, 80]}})
+    assert "'width_mm'" in refusal(scene)
 
 
 def test_without_poses_each_picture_is_marked_by_itself(tmp_path):
@@ -186,6 +188,24 @@ def test_noise_and_a_floor_beyond_a_small_table_are_no_fault(scene):
 def test_a_glass_that_moves_within_a_scene_is_refused(tmp_path, moved_mm):
     moved = [DISCS[0], (60, -30 + moved_mm, 150, 40)]
     assert "Nothing may move" in refusal(write_scene(tmp_path, {0: (0, DISCS), 1: (0, moved)}))
+
+
+def test_masks_numbered_in_another_order_than_their_list_are_refused(scene):
+    edit(scene / "scene_gt.json", lambda listed: listed[::-1])
+    message = refusal(scene)
+    assert "image 0: mask_visib/000000_000000.png lies " in message
+    assert "not its obj_id" in message
+
+
+def test_a_place_given_in_the_worlds_frame_is_refused(tmp_path):
+    scene = write_scene(tmp_path, {0: (-130, DISCS[:1])})
+    edit(scene / "scene_gt.json", lambda _: [{"obj_id": 5, "cam_t_m2c": [-80, 20, 50]}])
+    assert "cam_t_m2c is in the camera's frame" in refusal(scene)
+
+
+def test_a_camera_that_sees_through_the_glasses_is_no_fault(scene):
+    change_depth(scene, lambda depth: np.full_like(depth, depth.max()))
+    assert floor(scene).families["bop"].counts.found == 2
 
 
 def test_an_image_may_leave_out_a_glass_that_is_out_of_view(tmp_path):

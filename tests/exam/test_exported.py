@@ -93,6 +93,20 @@ def test_a_labelled_bop_export_reads_back_from_its_pictures(tmp_path):
         open_exam(folder, None, [empty])
 
 
+def test_places_read_back_from_tilted_cameras_too(tmp_path):
+    views = (([100, -260, 350], [480, -260, 0]), ([480, 250, 150], [480, -260, 100]))
+    cell = examiner.Cell(stations=[{"position_mm": at, "look_at_mm": to} for at, to in views])
+    choice = {"arrangement": 10002, "cell": cell}
+    exported(tmp_path, "bop", "visible", **choice)
+    ours, back = (
+        [(glass.x_mm, glass.y_mm) for glass in card.arrangements[0].glasses]
+        for card in (
+            examiner.run("floor", workers=1, **how) for how in (choice, {"exam": tmp_path})
+        )
+    )
+    assert np.abs(np.subtract(ours, back)).max() < 0.02
+
+
 def test_a_changed_or_newer_exam_file_is_refused(tmp_path):
     text = (SAMPLE / "exam.json").read_text()
     for old, new, said in (

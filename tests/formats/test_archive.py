@@ -8,6 +8,7 @@ import pytest
 
 from examiner.formats import archive
 from support.hand_ins import (
+    SHEETS,
     STEM,
     G,
     H,
@@ -65,6 +66,16 @@ def test_files_of_another_exam_are_refused_not_marked_zero(packed):
     message = refusal(packed({"crowded-1-1.png": PNG, "crowded-1-2.png": PNG}))
     assert "None of its files (crowded-1-1.png, crowded-1-2.png) belongs" in message
     assert "ordinary-10036-1" in message
+
+
+@pytest.mark.parametrize("beside", [[], {"images": [], "annotations": []}])
+def test_a_json_file_without_masks_does_not_make_other_files_an_answer(packed, beside):
+    assert "None of its files" in refusal(packed({"picture-1.png": PNG, "exam.json": beside}))
+
+
+def test_an_empty_list_named_after_a_picture_answers_it(packed):
+    submission = read(packed({f"{STEM}.json": [], "ordinary-10038-2.json": []}))
+    assert "No file or record for 7 of" in submission.notes[0]
 
 
 def test_nothing_at_all_is_refused(tmp_path):
@@ -129,7 +140,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     ("limit", "value"), [("MAX_FILE_BYTES", 5000), ("MAX_TOTAL_BYTES", 9000), ("MAX_FILES", 1)]
 )
 def test_limits_hold_for_the_unpacked_size(packed, monkeypatch, limit, value):
-    path = packed({"a.json": "[" + " " * 6000 + "]", "b.json": "[" + " " * 6000 + "]"})
+    path = packed({f"{sheet.stem}.json": "[" + " " * 6000 + "]" for sheet in SHEETS[:2]})
     assert holds(path)
     monkeypatch.setattr(archive, limit, value)
     assert "limit" in refusal(path)

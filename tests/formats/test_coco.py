@@ -80,6 +80,14 @@ def test_a_whole_files_own_numbering_outranks_the_exams(saved):
     assert "one id" in refusal(saved(content | {"images": [image, stranger]}))
 
 
+def test_a_whole_files_numbering_is_never_mixed_with_the_exams(saved):
+    images = [{"id": 1, "file_name": f"{STEM}.png"}]
+    records = [record(image_id=1, scene_id=None), record(runs(H), image_id=STEM)]
+    assert holds(saved({"images": images, "annotations": records}), G, H)
+    message = refusal(saved({"images": images, "annotations": [record(image_id=2)]}))
+    assert "record 1: image_id 2 is not among the ids in this file's images, [1]" in message
+
+
 @pytest.mark.parametrize(
     ("segmentation", "said"),
     [
@@ -190,6 +198,7 @@ def test_an_empty_list_is_an_answer(saved):
     submission = read(saved([]))
     assert [len(each.pictures) for each in submission.answers.values()] == [3, 3, 3]
     assert "9 of the exam's 9 pictures" in submission.notes[0]
+    assert holds(saved([]), category="1")
 
 
 def test_the_hash_follows_the_reports_not_their_order_or_coding(saved):

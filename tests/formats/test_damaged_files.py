@@ -56,15 +56,15 @@ def outcome(path, marker):
     return submission.hash
 
 
+@pytest.mark.filterwarnings("ignore:Reading `.npy`")  # damage can look like Python 2's header
 @pytest.mark.parametrize("name", FILES)
 def test_damaged_bytes(tmp_path, marker, name):
     chance, data = random.Random(name), FILES[name]
     whole = outcome(write(tmp_path / name, data).parent, marker)
     outcomes = set()
     for _ in range(TRIES):
-        head = chance.choice(
-            [128, len(data)]
-        )  # an array is nearly all pixels, but its header matters
+        # An array is nearly all pixels, but its header matters.
+        head = chance.choice([128, len(data)])
         write(tmp_path / name, damaged_bytes(data[:head], chance) + data[head:])
         outcomes.add(outcome(tmp_path, marker))
     assert whole
