@@ -12,7 +12,7 @@ from examiner.picture import Camera
 from examiner.scene import Key, Scene, TrueGlass
 from examiner.world.cell import Cell
 from examiner.world.glass import Layout, kind_of
-from examiner.world.render import render
+from examiner.world.render import render_all
 
 CLEARANCE_MM = 50
 _arrangements = import_module("examiner.arrangements")
@@ -41,7 +41,7 @@ class RenderedExam:
             kind=kind,
             sizes=cell.sizes(kind),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
-            views=tuple(render(layout, c, cell.shape, cell.camera.far_mm) for c in self._cameras),
+            views=render_all(layout, self._cameras, cell.shape, cell.camera.far_mm),
         )
 
     def check(self) -> None:

@@ -3,20 +3,21 @@
 Pictures are stored by column, the order of run-length codes, so masks never need transposing.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from examiner.picture import Camera, Floats, Mask, pixel_rays
+from examiner.picture import Camera, Mask
 from examiner.scene import View
+from examiner.world.curves import settle
 from examiner.world.glass import Glass
-from examiner.world.parts import Part, Rays, meet, parts_of
+from examiner.world.lens import Lens, lens_of
+from examiner.world.parts import Part, parts_of
+from examiner.world.quadrics import Box, Patch, enter
 
-Box = tuple[slice, slice]
-"""Columns, then rows."""
-Patch = tuple[Box, Floats]
+Shape = tuple[int, int]
 
 _SIDES = 16
 _ANGLES = np.arange(_SIDES) * 2 * np.pi / _SIDES
@@ -24,65 +25,65 @@ _AROUND = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES]) / np.cos(np.
 """A polygon that holds the unit circle."""
 
 
-def render(
-    glasses: Sequence[Glass], camera: Camera, shape: tuple[int, int], far_mm: float = 3000
-) -> View:
+def render(glasses: Sequence[Glass], camera: Camera, shape: Shape, far_mm: float = 3000) -> View:
     """Draw the glasses on the table. The camera must be above the table and outside them."""
-    planes = [plane.T for plane in pixel_rays(camera, shape)]
-    x_mm, y_mm, z_mm = camera.pose[:3, 3].tolist()
-    parts = [(n, glass, part) for n, glass in enumerate(glasses, 1) for part in parts_of(glass)]
-    patches: dict[int, list[Patch]] = {n: [] for n in range(1, len(glasses) + 1)}
-    ids = np.zeros(planes[2].shape, np.uint8)
+    return render_all(glasses, [camera], shape, far_mm)[0]
+
+
+def render_all(
+    glasses: Sequence[Glass], cameras: Sequence[Camera], shape: Shape, far_mm: float = 3000
+) -> tuple[View, ...]:
+    """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
+    parts = [part for glass in glasses for part in parts_of(glass)]
+    numbers = [number for number, glass in enumerate(glasses, 1) for _ in parts_of(glass)]
     with np.errstate(all="ignore"):
-        depth = -z_mm / planes[2]
-        depth[depth < 0] = np.inf
-        for (number, glass, part), box in zip(parts, _boxes(parts, camera, shape), strict=True):
-            if box is None:
-                continue
-            origin = (x_mm - glass.x_mm, y_mm - glass.y_mm, z_mm)
-            alone = meet(part, Rays(origin, *(plane[box].copy() for plane in planes)))
-            patches[number].append((box, alone))
-            # The table hides nothing, though rounding may put a foot's very edge behind it.
-            nearer = (alone < depth[box]) | ((ids[box] == 0) & (alone < np.inf))
-            np.copyto(depth[box], alone, where=nearer)
-            np.copyto(ids[box], number, where=nearer)
-    depth[depth > far_mm] = np.nan
-    return View(camera, depth.T, ids.T, partial(_silhouette, patches, shape))
+        lenses = [lens_of(camera, shape) for camera in cameras]
+        pictures = [
+            [enter(*each, lens) for each in zip(numbers, parts, boxes, strict=True) if each[2]]
+            for lens, boxes in zip(lenses, _boxes(parts, cameras, shape), strict=True)
+        ]
+        settle(pictures)
+    return tuple(_compose(*each, far_mm) for each in zip(pictures, cameras, lenses, strict=True))
 
 
 def _boxes(
-    parts: list[tuple[int, Glass, Part]], camera: Camera, shape: tuple[int, int]
-) -> list[Box | None]:
-    """For each part, the pixels that could show it."""
-    if not parts:
-        return []
-    ends: Any = np.array(
-        [
-            [(g.x_mm, g.y_mm, w.low_mm, w.low_radius_mm), (g.x_mm, g.y_mm, w.high_mm, w.high_radius_mm)]
-            for g, w in ((glass, part.bounds()) for _, glass, part in parts)
-        ]
-    )  # fmt: skip
-    corners = (ends[..., :3] - camera.pose[:3, 3])[..., None] + ends[..., 3, None, None] * _AROUND
-    seen = camera.matrix @ camera.pose[:3, :3].T @ corners
-    ahead = seen[:, :, 2] > 1e-6
-    pixels = seen[:, :, :2] / seen[:, :, 2:]
-    size = shape[::-1]
-    first = np.clip(np.ceil(pixels.min(axis=(1, 3))), 0, size)
-    last = np.clip(np.floor(pixels.max(axis=(1, 3))) + 1, 0, size)
-    # A part that reaches behind the camera has no bounded image.
-    unbounded = ~ahead.all(axis=(1, 2))
-    first[unbounded], last[unbounded] = 0, size
-    shown = ahead.any(axis=(1, 2)) & (first < last).all(axis=1)
-    return [
-        (slice(left, right), slice(top, bottom)) if show else None
-        for (left, top), (right, bottom), show in zip(
-            first.astype(int).tolist(), last.astype(int).tolist(), shown, strict=True
-        )
-    ]
+    parts: Sequence[Part], cameras: Sequence[Camera], shape: Shape
+) -> Iterator[list[Box | None]]:
+    """For each camera and part, the pixels that could show it."""
+    ends = np.array([part.cone() for part in parts]).reshape(-1, 2, 4).transpose(2, 0, 1)[..., None]
+    corners = (ends[:3] + ends[3] * _AROUND[:, None, None]).reshape(3, -1)
+    for camera in cameras:
+        seen = camera.matrix @ camera.pose[:3, :3].T @ (corners - camera.pose[:3, 3:])
+        seen = seen.reshape(3, -1, 2 * _SIDES)
+        pixels, ahead = seen[:2] / seen[2], (seen[2] > 1e-6).sum(axis=1)
+        extents = zip(*pixels.min(axis=2).tolist(), *pixels.max(axis=2).tolist(), strict=True)
+        yield [_box(*each, shape) for each in zip(extents, ahead.tolist(), strict=True)]
 
 
-def _silhouette(patches: dict[int, list[Patch]], shape: tuple[int, int], number: int) -> Mask:
-    whole = np.zeros(shape[::-1], bool)
-    for box, alone in patches[number]:
-        whole[box] |= alone < np.inf
+def _box(extent: tuple[float, ...], corners_ahead: int, shape: Shape) -> Box | None:
+    if corners_ahead < 2 * _SIDES:  # a part that reaches behind the camera has no bounded image
+        return (slice(0, shape[1]), slice(0, shape[0])) if corners_ahead else None
+    left, top = max(math.ceil(extent[0]), 0), max(math.ceil(extent[1]), 0)
+    right = min(math.floor(extent[2]) + 1, shape[1])
+    bottom = min(math.floor(extent[3]) + 1, shape[0])
+    return (slice(left, right), slice(top, bottom)) if left < right and top < bottom else None
+
+
+def _compose(patches: list[Patch], camera: Camera, lens: Lens, far_mm: float) -> View:
+    depth, ids = lens.table.copy(), np.zeros(lens.table.shape, np.uint8)
+    # A tie goes to what is drawn later: to a glass over the table, and to the lower number.
+    for patch in reversed(patches):
+        nearer = patch.depth <= depth[patch.box]
+        np.copyto(depth[patch.box], patch.depth, where=nearer)
+        np.copyto(ids[patch.box], patch.number, where=nearer)
+    if lens.deepest > far_mm:
+        depth[depth > far_mm] = np.nan
+    return View(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape))
+
+
+def _silhouette(patches: list[Patch], size: tuple[int, ...], number: int) -> Mask:
+    whole = np.zeros(size, bool)
+    for patch in patches:
+        if patch.number == number:
+            whole[patch.box] |= patch.depth > 0
     return whole.T

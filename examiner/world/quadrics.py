@@ -1,0 +1,67 @@
+"""Where a box of pixels' rays enter a part's quadric, in closed form.
+
+Along a ray the surface is a·t² + 2·b·t + c = 0. Its discriminant, b, and the test for the flat end
+are polynomials in the ray, hence in column and row, so one small matrix product gives them for the
+whole box. That is done in float64, so that no pixel's owner depends on how a processor rounds.
+
+A miss is NaN, so callers silence NumPy's warnings.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from examiner.picture import Floats, Mask
+from examiner.world.lens import Lens
+from examiner.world.parts import Part
+
+Box = tuple[slice, slice]
+"""Columns, then rows."""
+
+_SEAM_MM = 1e-6
+"""Walls reach this far past their top, so that no ray slips between wall and lid."""
+_LEAST_C = 1e-4
+"""In mm². A camera right on the surface's continuation would make the root 0 / 0."""
+
+
+class Patch(NamedTuple):
+    """One part of glass `number`, drawn as if it stood alone."""
+
+    number: int
+    part: Part
+    box: Box
+    lens: Lens
+    depth: Floats
+    by_end: Mask
+    """The rays that enter through a flat end."""
+
+
+def enter(number: int, part: Part, box: Box, lens: Lens) -> Patch:
+    """Each ray's depth as it enters the part's quadric."""
+    x, y, z = lens.origin[0] - part.x_mm, lens.origin[1] - part.y_mm, lens.origin[2] - part.low_mm
+    span, (q0, q1, q2) = part.high_mm - part.low_mm, part.quadric()
+    end = span if z > 0 else 0
+    drop, k = end - z, q1 / 2 + q2 * z
+    c = x * x + y * y - (q0 + q1 * z + q2 * z * z)
+    c = c if abs(c) > _LEAST_C else _LEAST_C
+    beyond = x * x + y * y - (q0 + q1 * end + q2 * end * end)
+    factors = np.array(
+        [
+            (x * x - c, y * y - c, k * k + c * q2, 2 * x * y, -2 * x * k, -2 * y * k, 0, 0, 0),
+            (0, 0, 0, 0, 0, 0, x, y, -k),
+            (drop * drop, drop * drop, beyond, 0, 2 * x * drop, 2 * y * drop, 0, 0, 0),
+            (0, 0, 0, 0, 0, 0, 0, 0, 1),
+        ]
+    )
+    in_pixels = (factors @ lens.terms).reshape(4, 3, 3)
+    depth, b, off_end, climb = lens.column_powers[box[0]] @ in_pixels @ lens.row_powers[:, box[1]]
+    np.sqrt(depth, out=depth)
+    depth -= b
+    np.divide(c, depth, out=depth)
+    risen = np.multiply(depth, climb, out=b)
+    depth[(risen < -z) | (risen > span - z + _SEAM_MM)] = np.nan
+    by_end = off_end <= 0 if not 0 < z < span else np.zeros(depth.shape, bool)
+    np.divide(drop, climb, out=depth, where=by_end)
+    if depth.shape == lens.table.shape:  # only then can the part reach behind the camera
+        depth[depth <= 0] = np.nan
+    return Patch(number, part, box, lens, depth.astype(np.float32), by_end)
