@@ -32,9 +32,12 @@ _DISC, _WORD, _LINE = 0.07, 0.15, 0.09
 """A number's width, a word's, and their height, as shares of the picture's."""
 
 
+Style = Literal["chosen", "missed", "other", "fault"]
+
+
 class Label(NamedTuple):
     text: str
-    style: Literal["chosen", "missed", "other", "fault"]
+    style: Style
     across: float
     down: float
 
@@ -111,7 +114,8 @@ def _panel(picture: Evidence, glasses: Sequence[GlassMarks]) -> Panel:
     for glass in glasses:
         if (visible := picture.view.ids == glass.glass).any():
             unreported = glass in here and deciding[glass.glass] is None
-            style = "chosen" if glass.station == station else "missed" if unreported else "other"
+            elsewhere: Style = "missed" if unreported else "other"
+            style = "chosen" if glass.station == station else elsewhere
             labels.append(Label(str(glass.glass), style, *paint.middle(visible)))
     for sighting in [s for s in others if s.glass is None or s.glass in deciding][:_MOST_WORDS]:
         mask = picture.claimed(sighting.report)

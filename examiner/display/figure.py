@@ -188,7 +188,8 @@ def _rows(sheet: Axes, rows: list[Row], top: float) -> float:
 
 
 def _write(axes: Axes, across: float, down: float, words: str, **style: Any) -> None:
-    axes.text(across, down, words, **{"size": 9.5, "color": INK, "va": "top"} | style)
+    usual: dict[str, Any] = {"size": 9.5, "color": INK, "va": "top"}
+    axes.text(across, down, words, **usual | style)
 
 
 def _clipped(words: str, most: int) -> str:

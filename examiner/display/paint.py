@@ -69,7 +69,7 @@ def close_up(overlay: Overlay) -> Window:
     """A 4:3 window round the mask and its glass, as far as the picture allows."""
     both = overlay.claimed | overlay.true
     rows, columns = (np.flatnonzero(both.any(axis=axis)) for axis in (1, 0))
-    height = max(np.ptp(rows) + 9, 0.75 * (np.ptp(columns) + 9), 48)
+    height = max(int(np.ptp(rows)) + 9, 0.75 * (int(np.ptp(columns)) + 9), 48)
     sides = [min(math.ceil(height * r), n) for r, n in zip((1, 4 / 3), both.shape, strict=True)]
     window = []
     for used, side, size in zip((rows, columns), sides, both.shape, strict=True):

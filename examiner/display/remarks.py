@@ -63,7 +63,7 @@ def _on_due_station(glass: GlassMarks, picture: Evidence) -> Iterator[str]:
         if not glass.earned:
             yield "It earns nothing: the IoU must be over 50%."
     if glass.surplus and not (glass.split and glass.station == picture.station):
-        yield f"It has {glass.surplus + 1} reports at {station}."
+        yield f"It has {glass.surplus + 1} reports at {station}; the largest decides what it earns."
 
 
 def _why_unreported(number: int, picture: Evidence) -> str:

@@ -89,7 +89,7 @@ class _Part:
         for run, figure in names:
             among = None
             if shared and figure in PLACES:
-                among = ~np.isnan([each.measures[figure] for each in ledgers.values()]).any(axis=0)
+                among = ~np.isnan(sum(each.measures[figure] for each in ledgers.values()))
             statistics.append(ledgers[run].statistic(figure, rows, among))
         # A family's last few arrangements make no block: they would nearly always be an extreme.
         blocks = [
