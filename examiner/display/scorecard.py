@@ -41,7 +41,7 @@ def scorecard_parts(overview: Overview) -> Iterator[RenderableType]:
         if part.rows:
             yield ""
             yield part
-    if lines := [*_blocks(families), *_coco(families), *_doubts(families)]:
+    if lines := [*_blocks(overview), *_coco(families), *_doubts(families)]:
         yield ""
         yield from lines
 
@@ -115,10 +115,12 @@ def _by_visibility(families: Families) -> Table:
     return made
 
 
-def _blocks(families: Families) -> Iterator[Text]:
+def _blocks(overview: Overview) -> Iterator[Text]:
     spans = []
-    for name, family in families.items():
-        if len(scores := [block.score for block in family.blocks if block.score is not None]) > 1:
+    for name, family in overview.families.items():
+        count = sum(span.count for span in overview.exam.arrangements if span.family == name)
+        whole = family.blocks[: count // BLOCK]
+        if len(scores := [block.score for block in whole if block.score is not None]) > 1:
             spans.append(f"{name} {percent(min(scores))}–{percent(max(scores))}")
     if spans:
         yield literal(f"Score % over blocks of {BLOCK}: {', '.join(spans)}")

@@ -1,5 +1,6 @@
 """Reading and writing the JSON files that carry a format number."""
 
+import reprlib
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """The file's object, if this release knows its format."""
     data = read_json(path)
     found = data.get("format") if isinstance(data, dict) else None
-    if not isinstance(found, int) or found < 1:
+    if found is None:
         raise Refusal(f"{path} has no format number, so glass-examiner did not write it.")
+    if type(found) is not int or found < 1:
+        raise Refusal(f"{path} gives the format {reprlib.repr(found)}; write it as {newest}.")
     if found > newest:
         raise Refusal(
             f"{path} is in format {found}, and this release reads formats up to {newest}. "

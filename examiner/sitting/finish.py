@@ -12,6 +12,7 @@ from examiner.marking.summary import family_marks
 from examiner.scorecard import CocoFigures, FamilyMarks, Overview
 
 LOW_CONFIDENCE = 0.25
+ASTRAY_SPILL = 0.5
 
 
 def overview_of(run: SavedRun) -> Overview:
@@ -23,7 +24,11 @@ def overview_of(run: SavedRun) -> Overview:
         exam=settings.exam,
         contract=settings.contract,
         versions=settings.versions,
-        notes=(*settings.notes, *_confidence_hint(run, families.values())),
+        notes=(
+            *settings.notes,
+            *_confidence_hint(run, families.values()),
+            *_astray(families.values()),
+        ),
         families=families,
     )
 
@@ -54,6 +59,16 @@ def _claimed(report: CodedReport, answer: Answer, extent: Extent) -> str:
     if extent == "whole" or report.asserted is None:
         return report.mask
     return encode(seen_part(report.decoded(answer.size)))
+
+
+def _astray(families: Iterable[FamilyMarks]) -> Iterator[str]:
+    """Pictures have the same names under every secret and cell, so only the masks can tell."""
+    spills = [family.spill.median for family in families if family.spill.median is not None]
+    if spills and min(spills) > ASTRAY_SPILL:
+        yield (
+            "Most masks lie more off their glass than on it. If that is a surprise, check that "
+            "they were made for this very exam (its secret and cell), and for the right pictures."
+        )
 
 
 def _confidence_hint(run: SavedRun, families: Iterable[FamilyMarks]) -> Iterator[str]:

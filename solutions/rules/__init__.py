@@ -7,6 +7,7 @@ import numpy as np
 
 from examiner import Picture, Refusal
 
+from ..table import require_pose
 from .lids import find_lids
 from .parting import part
 from .shapes import Floats, Mask, Radii
@@ -21,6 +22,7 @@ class Rules:
     above_mm: float
 
     def find(self, picture: Picture) -> list[Mask]:
+        require_pose(picture)
         points_mm = picture.points_mm
         read = np.isfinite(picture.depth_mm) & (picture.depth_mm > 0)
         if not read.all():

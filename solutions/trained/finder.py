@@ -8,6 +8,7 @@ import onnxruntime
 
 from examiner import Picture, Refusal, Report
 
+from ..table import require_pose
 from .features import CELL_MM, FORMAT, Floats, Points, Surface, draw_plan
 from .piles import close_gaps, gather
 
@@ -24,6 +25,7 @@ class Finder:
         self._votes = _open(folder / "votes.onnx")
 
     def find(self, picture: Picture) -> list[Report]:
+        require_pose(picture)
         surface = Surface(picture)
         pixels = np.flatnonzero(surface.read)
         if len(pixels):

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import examiner
@@ -162,3 +163,18 @@ def test_a_batch_has_a_run_and_a_row_each_and_names_stay_text(tmp_path):
 )
 def test_folders_are_named_by_enough_of_their_paths(given, names):
     assert folder_names(given) == names
+
+
+def test_masks_that_seem_meant_for_other_pictures_get_a_note():
+    def astray(picture):
+        return [np.roll(picture.points_mm[..., 2] > 5, 120, axis=0)]
+
+    (note,) = examiner.run(astray, count=2).notes
+    assert "made for this very exam" in note
+    assert examiner.run("floor", count=2).notes == ()
+
+
+def test_a_short_last_block_is_left_out_of_the_range():
+    for count, ranged in ((39, False), (40, True)):
+        shown = examine("run", "--solution=floor", "--family=crowded", "--count", count).stdout
+        assert ("over blocks" in shown) == ranged

@@ -1,0 +1,62 @@
+"""What each release wrote still opens whole. Never write these samples again: add new ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import examiner
+from support.program import examine, write
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
+
+
+def holds(new, old):
+    """Whether all that the old value says is still said; a later release may say more."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == pytest.approx(old, abs=0.01)
+
+
+def test_a_run_is_shown_drawn_and_ranked(run):
+    written = json.loads((run / "scorecard.json").read_bytes())
+    card = json.loads(examine("show", run, "--arrangement", 10038, "--json").stdout)
+    assert holds(card["arrangements"], written["arrangements"][:1])
+    assert "Doubt ×4: glare" in examine("show", run).stdout
+    examine("report", run)
+    assert "glare" in (run / "report.html").read_text(encoding="utf-8")
+    assert "not separate" in examine("compare", run, SAMPLES / "run-1").stdout
+
+
+def test_a_run_is_marked_again_as_it_was(run, tmp_path):
+    written = json.loads((run / "scorecard.json").read_bytes())
+    again = examine("rescore", run, "--out", tmp_path / "again", "--json", status=1)
+    assert holds(json.loads(again.stdout), {k: v for k, v in written.items() if k != "versions"})
+
+
+@pytest.mark.parametrize(
+    ("number", "message"),
+    [("2", "Upgrade"), ('"1"', "write it as 1"), ("true", "write it as 1"), ("null", "no format")],
+)
+def test_a_run_of_an_unknown_format_is_refused(run, number, message):
+    settings = run / "run.json"
+    settings.write_text(settings.read_text().replace('"format": 1', f'"format": {number}'))
+    assert message in examine("show", run, status=2).stderr
+
+
+def test_weights_keep_their_record(tmp_path):
+    solution = write(tmp_path / "m.py", "def load(weights):\n    return lambda picture: []")
+    weights = SAMPLES / "weights-1"
+    card = examiner.run(solution, option={"weights": weights}, arrangement=0, in_process=True)
+    assert holds(card.solution.training, json.loads((weights / "training.json").read_bytes()))
+    assert card.notes == (
+        "Warning: the weights were trained on arrangements that are in this exam.",
+    )
