@@ -64,16 +64,17 @@ class Doubt:
 
 def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> tuple[Floats, ...]:
     """World x, y and z of each pixel's ray, per mm of depth: read-only, stored by column."""
-    turn = camera.pose[:3, :3] @ np.linalg.inv(camera.matrix)
-    return _rays(tuple(turn.ravel().tolist()), shape)
+    return _rays(tuple(camera.matrix.ravel().tolist()), tuple(camera.pose.ravel().tolist()), shape)
 
 
 @lru_cache(maxsize=8)
-def _rays(turn: tuple[float, ...], shape: tuple[int, ...]) -> tuple[Floats, ...]:
+def _rays(
+    matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, ...]
+) -> tuple[Floats, ...]:
+    turn = np.reshape(pose, (4, 4))[:3, :3] @ np.linalg.inv(np.reshape(matrix, (3, 3)))
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     planes = tuple(
-        np.asfortranarray(a * columns + b * rows + c, dtype=np.float32)
-        for a, b, c in np.reshape(turn, (3, 3))
+        np.asfortranarray(a * columns + b * rows + c, dtype=np.float32) for a, b, c in turn
     )
     for plane in planes:
         plane.flags.writeable = False

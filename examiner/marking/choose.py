@@ -24,7 +24,7 @@ def nearest_first(glass: TrueGlass, keys: Sequence[AnswerKey]) -> list[AnswerKey
 
 def due_station(number: int, order: Sequence[AnswerKey], min_pixels: int) -> AnswerKey | None:
     """The nearest station that shows enough of the glass."""
-    return next((key for key in order if len(key.usable(key.visible[number])) >= min_pixels), None)
+    return next((key for key in order if key.usable[number] >= min_pixels), None)
 
 
 def at_station(sightings: Iterable[Sighting], key: AnswerKey | None) -> list[Sighting]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from examiner.marking.contract import Contract
 from examiner.marking.fitted import fit
-from examiner.marking.match import pixels_of
 from examiner.picture import Camera, Floats, Mask, pixel_rays
 
 
@@ -21,11 +20,11 @@ def locate(seen: Mask, depth_mm: Floats, camera: Camera, contract: Contract) -> 
     """Where the glass stands and how wide it is. At least one seen pixel must have a reading."""
     if contract.step == "fitted" and (found := fit(seen, depth_mm, camera, contract.rim_band_mm)):
         return Location(*found)
-    pixels = pixels_of(seen)
-    depth = depth_mm.ravel(order="F")[pixels]
+    pixels = seen.ravel(order="F").nonzero()[0]
+    depth = depth_mm.ravel(order="F").take(pixels)
     if np.isnan(depth.min()):
         pixels, depth = pixels[~np.isnan(depth)], depth[~np.isnan(depth)]
-    x, y, z = (ray.ravel(order="F")[pixels] * depth for ray in pixel_rays(camera, seen.shape))
+    x, y, z = (ray.T.take(pixels) * depth for ray in pixel_rays(camera, seen.shape))
     rim = z >= z.max() - contract.rim_band_mm
     x_mm, y_mm = (float(axis[rim].mean(dtype=np.float64)) for axis in (x, y))
     squares = (x - x_mm) ** 2 + (y - y_mm) ** 2

@@ -81,7 +81,7 @@ class Marker:
             "glass": number,
             "kind": glass.kind,
             "truth": glass.entry,
-            "visible_pixels": [len(key.visible[number]) for key in self.keys],
+            "visible_pixels": [key.visible[number] for key in self.keys],
             "whole_pixels": [key.whole_pixels[number] for key in self.keys],
         }
         if number in self.ignored:
@@ -127,7 +127,7 @@ class Marker:
         measures |= found._asdict() | {"place_mm": _place_error(found, glass)}
         if glass.width_mm is not None:
             measures["width_error_mm"] = abs(found.width_mm - glass.width_mm)
-        if len(key.usable(key.visible[number])) >= self.contract.min_pixels:
+        if key.usable[number] >= self.contract.min_pixels:
             perfect = self._locate(self.perfect[key.station - 1][number], key)
             measures["floor_place_mm"] = _place_error(perfect, glass)
         return measures

@@ -1,11 +1,13 @@
 """Setting reports aside, and matching the rest to glasses by the id image. Position plays no part.
 
-A mask is held here as the sorted positions of its pixels, counted down the columns.
+A mask is held here as a bit a pixel, down the columns, so that 64 pixels are counted at a time.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +16,20 @@ from examiner.marking.contract import Contract
 from examiner.picture import Mask, Report
 from examiner.scene import View
 
-Pixels = NDArray[np.intp]
+Bits = NDArray[np.uint64]
 
 
-def pixels_of(mask: Mask) -> Pixels:
-    return mask.ravel(order="F").nonzero()[0]
+def _packed(mask: Mask) -> bytes:
+    """In whole words."""
+    return np.packbits(mask.ravel(order="F")).tobytes().ljust(-(-mask.size // 64) * 8, b"\0")
+
+
+def _bits(packed: bytes) -> Bits:
+    return np.frombuffer(packed, np.uint64)
+
+
+def _count(bits: Bits) -> Any:
+    return np.add.reduce(np.bitwise_count(bits), axis=-1, dtype=np.uint32)
 
 
 def seen_part(report: Report) -> Mask:
@@ -26,27 +37,30 @@ def seen_part(report: Report) -> Mask:
 
 
 class AnswerKey:
-    """One picture's truth, laid out for looking pixels up."""
+    """One picture's truth, laid out for counting pixels."""
 
     def __init__(self, view: View, station: int, glasses: int) -> None:
         self.view = view
         self.station = station
-        self.ids = view.ids.ravel(order="F")
-        self.depth_mm = view.depth_mm.ravel(order="F")
         self.numbers = range(1, glasses + 1)
-        self._read_everywhere = not np.isnan(self.depth_mm.min())
-
-    @cached_property
-    def visible(self) -> dict[int, Pixels]:
-        """Each glass's pixels."""
-        return {number: (self.ids == number).nonzero()[0] for number in self.numbers}
+        self._owners = np.array([_bits(_packed(view.ids == n)) for n in range(glasses + 1)])
+        self._read = ~_bits(_packed(np.isnan(view.depth_mm)))
+        self.visible: list[int] = _count(self._owners).tolist()
+        """How many pixels each glass owns; the table's come first."""
+        self.usable: list[int] = self.owned(self._read)
+        """How many of those have a depth reading."""
 
     @cached_property
     def whole_pixels(self) -> dict[int, int]:
         return {n: int(np.count_nonzero(self.view.silhouette(n))) for n in self.numbers}
 
-    def usable(self, seen: Pixels) -> Pixels:
-        return seen if self._read_everywhere else seen[~np.isnan(self.depth_mm[seen])]
+    def owned(self, bits: Bits) -> list[int]:
+        """How many of these pixels the table and each glass own."""
+        counts: list[int] = _count(self._owners & bits).tolist()
+        return counts
+
+    def read_among(self, bits: Bits) -> int:
+        return int(_count(self._read & bits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +90,14 @@ class Sighting:
         return sum(own / self.pixels > merged_share for own in self.owned[1:]) >= 2
 
 
-def in_order_of_content(reports: Iterable[Report]) -> list[Report]:
-    """An order that owes nothing to the list's, nor to any report's quality."""
-
-    def content(report: Report) -> tuple[bytes, bytes, float]:
-        mask, asserted = (
-            b"" if part is None else np.packbits(part.ravel(order="F")).tobytes()
-            for part in (report.mask, report.asserted)
-        )
-        return mask, asserted, np.inf if report.confidence is None else report.confidence
-
-    return sorted(reports, key=content, reverse=True)
+def _content(report: Report) -> tuple[bytes, bytes, float]:
+    """For an order that owes nothing to the list's, nor to any report's quality."""
+    asserted = b"" if report.asserted is None else _packed(report.asserted)
+    return (
+        _packed(report.mask),
+        asserted,
+        np.inf if report.confidence is None else report.confidence,
+    )
 
 
 def match(
@@ -94,13 +105,14 @@ def match(
 ) -> tuple[list[Sighting], int]:
     """A picture's sightings, and how many of its reports were too small."""
     sightings, too_small = [], 0
-    for rank, report in enumerate(in_order_of_content(reports)):
-        if report.confidence is not None and report.confidence < contract.min_confidence:
+    in_order = sorted(((_content(r), r) for r in reports), key=itemgetter(0), reverse=True)
+    for rank, ((mask, asserted, confidence), report) in enumerate(in_order):
+        if confidence < contract.min_confidence:
             continue
-        seen = pixels_of(seen_part(report))
-        if len(key.usable(seen)) < contract.min_pixels:
+        seen = _bits(mask) & ~_bits(asserted) if asserted else _bits(mask)
+        if key.read_among(seen) < contract.min_pixels:
             too_small += 1
             continue
-        owned = np.bincount(key.ids[seen], minlength=len(key.numbers) + 1)
-        sightings.append(Sighting(report, rank, key, len(seen), owned.tolist()))
+        owned = key.owned(seen)
+        sightings.append(Sighting(report, rank, key, sum(owned), owned))
     return sightings, too_small

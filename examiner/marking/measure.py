@@ -23,7 +23,7 @@ def overlap(sighting: Sighting, number: int, extent: Extent) -> Overlap:
         shared, claimed, true = (int(np.count_nonzero(m)) for m in (mask & whole, mask, whole))
     else:
         shared, claimed = sighting.owned[number], sighting.pixels
-        true = len(sighting.key.visible[number])
+        true = sighting.key.visible[number]
     return Overlap(shared / true, (claimed - shared) / claimed, shared / (claimed + true - shared))
 
 
@@ -34,7 +34,7 @@ def earnings(sighting: Sighting, number: int, extent: Extent) -> float:
 
 def is_ignored(number: int, keys: Iterable[AnswerKey], contract: Contract) -> bool:
     """Whether no one picture shows both enough pixels and enough of the silhouette."""
-    shown = ((len(key.visible[number]), key.whole_pixels[number]) for key in keys)
+    shown = ((key.visible[number], key.whole_pixels[number]) for key in keys)
     return not any(
         visible >= contract.min_visible_pixels
         and visible / max(whole, 1) >= contract.min_visible_fraction

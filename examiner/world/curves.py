@@ -88,7 +88,8 @@ def _in_own_units(patch: Patch) -> tuple[float, ...]:
 
 def _creep(state: Floats, *, bowls: bool) -> Floats:
     """Each ray's depth on the surface. Rows: the stem, the camera, the ray and its depth so far."""
-    met, left = np.empty_like(state[0]), np.arange(state.shape[1])
+    left = np.arange(state.shape[1])
+    met = np.empty(len(left), np.float32)
     for _ in range(_MOST_STEPS):
         stem, _, _, _, run_x, run_y, climb, depth = state
         x, y, up = state[1:4] + depth * state[4:7]

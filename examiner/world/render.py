@@ -34,13 +34,14 @@ def render_all(
     glasses: Sequence[Glass], cameras: Sequence[Camera], shape: Shape, far_mm: float = 3000
 ) -> tuple[View, ...]:
     """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
-    parts = [part for glass in glasses for part in parts_of(glass)]
-    numbers = [number for number, glass in enumerate(glasses, 1) for _ in parts_of(glass)]
+    parts = [(n, part) for n, glass in enumerate(glasses, 1) for part in parts_of(glass)]
     with np.errstate(all="ignore"):
         lenses = [lens_of(camera, shape) for camera in cameras]
         pictures = [
-            [enter(*each, lens) for each in zip(numbers, parts, boxes, strict=True) if each[2]]
-            for lens, boxes in zip(lenses, _boxes(parts, cameras, shape), strict=True)
+            [enter(*part, box, lens) for part, box in zip(parts, boxes, strict=True) if box]
+            for lens, boxes in zip(
+                lenses, _boxes([p for _, p in parts], cameras, shape), strict=True
+            )
         ]
         settle(pictures)
     return tuple(_compose(*each, far_mm) for each in zip(pictures, cameras, lenses, strict=True))
