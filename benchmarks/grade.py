@@ -42,21 +42,23 @@ def imperfect(annotations):
 
 
 def prepare(folder, count):
-    """The exam's folder and the hand-in."""
-    exam, masks = folder / "exam", folder / "masks.json"
+    """The exam's folder, without its labels; the labels; and the hand-in."""
+    exam, truth, masks = folder / "exam", folder / "truth.json", folder / "masks.json"
     cost([EXAMINE, "export", exam, "--labels", "--family=crowded", f"--count={count}"])
-    annotations = json.loads((exam / "exam.json").read_bytes())["annotations"]
+    labelled = json.loads((exam / "exam.json").rename(truth).read_bytes())
+    (exam / "exam.json").write_text(json.dumps({**labelled, "annotations": []}))
+    annotations = labelled["annotations"]
     masks.write_text(json.dumps(list(imperfect(annotations))))
     print(f"{count:,} crowded arrangements, {len(annotations):,} masks")
-    return exam, masks
+    return exam, truth, masks
 
 
 def main(count=1000, rounds=5):
     with tempfile.TemporaryDirectory() as folder:
-        exam, masks = prepare(Path(folder), count)
+        exam, truth, masks = prepare(Path(folder), count)
         commands = {"examine grade": [EXAMINE, "grade", masks, "--exam", exam]}
         for name, imports in SCORERS.items():
-            commands[name] = [sys.executable, "-c", imports + EVALUATE, exam / "exam.json", masks]
+            commands[name] = [sys.executable, "-c", imports + EVALUATE, truth, masks]
         costs = side_by_side(commands, rounds)
     for name, each in costs.items():
         ratio = costs["examine grade"].seconds / each.seconds
