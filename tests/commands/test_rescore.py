@@ -5,13 +5,14 @@ import pytest
 import examiner
 from examiner import Report, Scorecard
 from examiner.sitting.sweep import ALTERNATIVES
+from examiner.solutions import rules
 from support.program import examine, write
 
 
-def bands(confidence, step_mm=60):
+def bands(confidence):
     def find(picture):
-        level = (picture.points_mm[..., 2] + step_mm - 5) // step_mm
-        return [Report(level == n, None, confidence) for n in range(1, 240 // step_mm + 1)]
+        level = (picture.points_mm[..., 2] + 55) // 60
+        return [Report(level == n, None, confidence) for n in range(1, 5)]
 
     return find
 
@@ -34,20 +35,22 @@ def test_rescoring_equals_running_under_that_contract_and_needs_no_secret(tmp_pa
 
 
 def test_reports_that_were_set_aside_come_back():
-    assert (
-        examiner.run(bands(0.4), count=1, set="min_confidence=0.5", out="run")
-        .families["crowded"]
-        .score
-        == 0
-    )
+    strict = examiner.run(bands(0.4), count=1, set="min_confidence=0.5", out="run")
+    assert strict.families["crowded"].score == 0
     again = examine("rescore", "run", "--set", "min_confidence=0", "--json").stdout
     assert Scorecard.model_validate_json(again) == examiner.run(bands(0.4), count=1)
 
 
 def test_a_sweep_tries_every_clause_and_says_which_changes_the_ranking():
     assert ALTERNATIVES.keys() == examiner.Contract.model_fields.keys()
-    shy = examiner.run(bands(0.4), family="crowded", count=2, out="shy").families["crowded"]
-    bold = examiner.run(bands(0.9, 10), family="crowded", count=2, out="bold").families["crowded"]
+    solutions = {
+        "shy": lambda picture: [Report(mask, None, 0.4) for mask in rules.load().find(picture)],
+        "bold": lambda picture: [Report(rules.load().find(picture)[0], None, 0.9)],
+    }
+    shy, bold = (
+        examiner.run(find, family="crowded", count=2, out=name).families["crowded"]
+        for name, find in solutions.items()
+    )
     assert shy.score > bold.score > 0
     variants = json.loads(examine("rescore", "shy", "bold", "--sweep", "--json").stdout)["variants"]
     assert variants[0]["figures"]["shy"]["score"] == shy.score
