@@ -32,6 +32,8 @@ class ExamIdentity(BaseModel):
     """The fingerprint of what was given by hand: layouts, or a folder's pictures."""
     fingerprint: str
     """Of all the above. Equal fingerprints mean the same exam."""
+    posed: bool = True
+    """False for outside pictures without poses, where each picture is an arrangement."""
 
     def keys(self) -> list[Key]:
         return [

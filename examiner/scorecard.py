@@ -105,6 +105,8 @@ class Summary(Record):
     floor_place_mm: Spread
     """The perfect masks' error, on the same glasses at the same stations."""
     place_excess_mm: Spread
+    mean_place_excess_mm: float | None = None
+    """The median is 0 so long as half of the masks hold their rim, however far off the rest are."""
     width_error_mm: Spread
     coverage: Spread
     spill: Spread

@@ -55,8 +55,8 @@ def compare(
     pair = comparison.head_to_head if fail_if_worse else None
     if pair and pair.gaps["score"].low is None:
         raise Refusal(
-            "--fail-if-worse needs an interval, and these runs have too few arrangements with "
-            "glasses for one. Run both with a larger --count, such as 20."
+            "--fail-if-worse needs an interval, and these runs have too few tables with "
+            "glasses for one. Run both with a larger --count, such as 20, or on more scenes."
         )
 
     if json:

@@ -10,7 +10,7 @@ from examiner.display.scorecard import found_per_100
 from examiner.display.text import NOTHING, literal, percent, plural, table
 from examiner.scorecard import Counts, Summary
 
-_MEDIANS = ("place_mm", "place_excess_mm", "coverage", "spill", "iou")
+_MEDIANS = ("place_mm", "coverage", "spill", "iou")
 _MOST_REASON = 400
 
 
@@ -54,11 +54,20 @@ def batch_parts(entries: Sequence[Entry]) -> Iterator[RenderableType]:
 
 
 def batch_rows(entries: Sequence[Entry]) -> Iterator[Sequence[object]]:
-    """For CSV, header first. Shares are 0 to 1, and measures are medians."""
-    yield ["name", "status", "score", *Counts.model_fields, *_MEDIANS, "run", "reason"]
+    """For CSV, header first. Shares are 0 to 1, and measures are medians unless named."""
+    yield [
+        "name",
+        "status",
+        "score",
+        *Counts.model_fields,
+        *_MEDIANS,
+        "mean_place_excess_mm",
+        "run",
+        "reason",
+    ]
     for entry in entries:
-        figures: list[object] = [None] * (1 + len(Counts.model_fields) + len(_MEDIANS))
+        figures: list[object] = [None] * (2 + len(Counts.model_fields) + len(_MEDIANS))
         if s := entry.summary:
             medians = (getattr(s, name).median for name in _MEDIANS)
-            figures = [s.score, *vars(s.counts).values(), *medians]
+            figures = [s.score, *vars(s.counts).values(), *medians, s.mean_place_excess_mm]
         yield [entry.name, entry.status, *figures, entry.folder and str(entry.folder), entry.reason]

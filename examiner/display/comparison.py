@@ -14,7 +14,7 @@ from examiner.marking.summary import BLOCK
 from examiner.ranking.comparison import Comparison, Estimate, Gap, GlassName, HeadToHead, Ranking
 from examiner.ranking.figures import FIGURES
 
-_BESIDE = ("score", "found", "merged", "coverage", "spill", "place_excess_mm")
+_BESIDE = ("score", "found", "merged", "coverage", "spill", "mean_place_excess_mm")
 _MOST_LISTED = 20
 
 
@@ -131,8 +131,12 @@ def _ranking(ranking: Ranking, by: str) -> _Section:
         which = "Every other run" if remarks else "Each run"
         pair = len(ranking.standings) == 2
         remarks.append("The two are separated." if pair else f"{which} is separated from the next.")
-    if 1 < ranking.arrangements < BLOCK:
-        remarks.append(f"With under {BLOCK} arrangements, intervals may be too narrow.")
+    unit = "arrangements"
+    if ranking.tables < ranking.arrangements:
+        unit, scenes = "scenes", text.plural(ranking.tables, "scene")
+        remarks.append(f"The pictures are of {scenes}. Intervals draw whole scenes, and need two.")
+    if 1 < ranking.tables < BLOCK:
+        remarks.append(f"With under {BLOCK} {unit}, intervals may be too narrow.")
     size = text.plural(ranking.arrangements, "arrangement")
     title = f"{ranking.family or 'All families'}: {size}, ranked by {FIGURES[by].label}"
     return _Section(title, headers, 2, rows, remarks)
@@ -184,8 +188,8 @@ def _key(comparison: Comparison) -> str:
         f"Contract: {text.describe_contract(comparison.contract)}. "
         "Two runs are separated when the interval of their gap leaves out zero. "
         f"Blocks: the figure's range over blocks of {BLOCK} consecutive arrangements. "
-        "Coverage, spill and places are medians. "
-        f"Place excess is the error beyond that of a perfect mask. {places}."
+        "Coverage, spill, IoU and place error are medians. "
+        f"Place excess is the mean error beyond that of a perfect mask. {places}."
     )
 
 

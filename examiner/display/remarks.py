@@ -38,7 +38,13 @@ def _on_kept_report(glass: GlassMarks, picture: Evidence) -> Iterator[str]:
             for number, owned in enumerate(sighting.owned)
             if number not in (0, glass.glass) and owned / sighting.pixels > contract.merged_share
         }
-        yield f"Merged with {glasses_named(sorted(others))}." if others else "Merged."
+        kept = picture.deciding(glass)
+        which = (
+            "Merged"
+            if kept and kept.is_merged(contract.merged_share)
+            else "Another of its reports is merged"
+        )
+        yield f"{which} with {glasses_named(sorted(others))}." if others else f"{which}."
     if glass.split and contract.keep == "by-place":
         yield "Split: it was reported at several places."
     elif glass.split:
@@ -60,6 +66,8 @@ def _on_due_station(glass: GlassMarks, picture: Evidence) -> Iterator[str]:
             yield f"Its report at {station}, where it was due, decides what it earns."
             if picture.contract.keep == "by-place" and not glass.split:
                 yield "That one was dropped for lying close to another report's place."
+        elif picture.deciding(glass) is not picture.matched_to(glass.glass)[0]:
+            yield "Another, larger report there decides what it earns."
         if not glass.earned:
             yield "It earns nothing: the IoU must be over 50%."
     if glass.surplus and not (glass.split and glass.station == picture.station):

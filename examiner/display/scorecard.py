@@ -69,7 +69,7 @@ def _beside_floor(families: Families) -> Table:
     made.add_section()
     row("place mm, median", lambda s: fixed(s.place_mm.median))
     row("  worst", lambda s: fixed(s.place_mm.worst))
-    row("  over the paired floor", lambda s: fixed(s.place_excess_mm.median))
+    row("  mean over paired floor", lambda s: fixed(s.mean_place_excess_mm))
     row("width error mm, median", lambda s: fixed(s.width_error_mm.median))
     row("coverage %, median", lambda s: percent(s.coverage.median))
     row("  worst", lambda s: percent(s.coverage.worst))

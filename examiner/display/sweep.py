@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from examiner.display.text import NOTHING, describe_contract, fixed, literal, table
-from examiner.sitting.sweep import Sweep, Variant
+from examiner.sitting.sweep import Figures, Sweep, Variant
 
 _COLUMNS = {
     "score": ("score\n%", 100),
@@ -25,22 +25,27 @@ _COLUMNS = {
 def sweep_parts(sweep: Sweep) -> Iterator[RenderableType]:
     base = sweep.variants[0]
     yield f"Contract: {describe_contract(sweep.contract)}. Each row changes one clause of it."
-    yield "Figures are over the whole exam; a dot is a move of under 0.05."
-    for run in base.figures:
-        yield from ("", _moves(sweep, run))
+    yield "Measures are medians; a dot is a move of under 0.05. --csv has more figures."
+    yield from (f"Not tried: {why}" for why in sweep.left_out)
+    for run, families in base.families.items():
+        for family in families:
+            yield from ("", _moves(sweep, run, family))
     if len(base.figures) > 1:
-        yield from ("", literal(f"Ranking by score: {', '.join(base.ranking)}", "bold"))
+        yield from (
+            "",
+            literal(f"Ranking on the whole exam, by score: {', '.join(base.ranking)}", "bold"),
+        )
         yield _rankings(sweep)
 
 
-def _moves(sweep: Sweep, run: str) -> Table:
-    base, *changed = sweep.variants
-    made = table("", *(header for header, _ in _COLUMNS.values()), title=literal(run, "bold"))
+def _moves(sweep: Sweep, run: str, family: str) -> Table:
+    base, *changed = (_scaled(variant.families[run][family]) for variant in sweep.variants)
+    title = literal(f"{run}, {family}", "bold")
+    made = table("", *(header for header, _ in _COLUMNS.values()), title=title)
     made.padding = 0
-    made.add_row("as it stands", *(fixed(_scaled(base, run, name)) for name in _COLUMNS))
-    for variant in changed:
-        pairs = ((_scaled(base, run, name), _scaled(variant, run, name)) for name in _COLUMNS)
-        made.add_row(_label(variant), *(_move(*pair) for pair in pairs))
+    made.add_row("as it stands", *map(fixed, base.values()))
+    for variant, figures in zip(sweep.variants[1:], changed, strict=True):
+        made.add_row(_label(variant), *map(_move, base.values(), figures.values()))
     return made
 
 
@@ -52,7 +57,8 @@ def _rankings(sweep: Sweep) -> Table:
         ranking = ", ".join(variant.ranking)
         if variant.ranking == base.ranking:
             ranking = "a tie is made or broken" if "score" in variant.reordered else "the same"
-        others = (name.removesuffix("_mm").replace("_", " ") for name in variant.reordered)
+        shown = (name for name in variant.reordered if _visibly_moved(name, base, variant))
+        others = (name.removesuffix("_mm").replace("_", " ") for name in shown)
         made.add_row(
             _label(variant), literal(ranking), ", ".join(n for n in others if n != "score")
         )
@@ -64,9 +70,14 @@ def _label(variant: Variant) -> str:
     return f"{variant.clause}={value if isinstance(value, str) else format(value, 'g')}"
 
 
-def _scaled(variant: Variant, run: str, name: str) -> float | None:
-    value = variant.figures[run][name]
-    return None if value is None else value * _COLUMNS[name][1]
+def _scaled(figures: Figures) -> Figures:
+    values = ((name, figures[name], scale) for name, (_, scale) in _COLUMNS.items())
+    return {name: None if value is None else value * scale for name, value, scale in values}
+
+
+def _visibly_moved(name: str, base: Variant, variant: Variant) -> bool:
+    pairs = ((_scaled(base.figures[run]), _scaled(variant.figures[run])) for run in base.figures)
+    return name in _COLUMNS and any(_move(a[name], b[name]) != "·" for a, b in pairs)
 
 
 def _move(before: float | None, after: float | None) -> str:
@@ -77,8 +88,12 @@ def _move(before: float | None, after: float | None) -> str:
 
 def sweep_rows(sweep: Sweep) -> Iterator[Sequence[object]]:
     """For CSV, header first: the figures themselves, with shares from 0 to 1."""
-    yield ["run", "clause", "value", *_COLUMNS, "rank", "reordered"]
+    names = next(iter(sweep.variants[0].figures.values()))
+    yield ["run", "family", "clause", "value", *names, "rank", "reordered"]
     for variant in sweep.variants:
         for run, figures in variant.figures.items():
             placing = [variant.ranking.index(run) + 1, " ".join(variant.reordered)]
-            yield [run, variant.clause, variant.value, *(figures[n] for n in _COLUMNS), *placing]
+            change = variant.clause, variant.value
+            yield [run, "all", *change, *figures.values(), *placing]
+            for family, own in variant.families[run].items():
+                yield [run, family, *change, *own.values(), None, None]

@@ -86,6 +86,7 @@ def read_bop_exam(folder: Path, expect: ExamIdentity | None = None) -> BopExam:
     arrangements = dict(pairs)
     with reading(folder):
         identity = identify(None, arrangements, content=fingerprint(list(map(_content, scenes))))
+    identity = identity.model_copy(update={"posed": posed})
     if expect is not None and identity.fingerprint != expect.fingerprint:
         raise Refusal(
             f"The pictures in {folder} have changed: their fingerprint is {identity.fingerprint}, "

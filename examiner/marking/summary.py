@@ -49,12 +49,13 @@ class Tally:
         self.add(marks.glasses, vars(marks.counts), marks.stake)
 
     def summary(self) -> Summary:
-        earnings = math.fsum(self.earned)
+        earnings, excess = math.fsum(self.earned), self.values["place_excess_mm"]
         return Summary(
             counts=Counts(**self.counts),
             score=earnings / self.stake if self.stake else None,
             earnings=earnings,
             stake=self.stake,
+            mean_place_excess_mm=math.fsum(excess) / len(excess) if excess else None,
             **{name: _spread(name, values) for name, values in self.values.items()},
         )
 

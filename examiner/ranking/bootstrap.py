@@ -53,22 +53,29 @@ def median(values: Values, arrangement: NDArray[np.intp]) -> Statistic:
 
 
 class Bootstrap:
-    def __init__(self, families: Sequence[str], kinds: Sequence[str]) -> None:
-        """Takes the family and the kind of each arrangement."""
+    def __init__(
+        self, families: Sequence[str], kinds: Sequence[str], tables: Sequence[Hashable] = ()
+    ) -> None:
+        """Takes each arrangement's family and kind; and its table, if some show the same one."""
         self.size = len(families)
+        firsts: dict[Hashable, int] = {}
+        self._first = [firsts.setdefault(t, n) for n, t in enumerate(tables or range(self.size))]
+        """For each arrangement, the first on its table. Only those are drawn."""
+        self.tables, drawn = len(firsts), firsts.values()
+        families, kinds = ([each[n] for n in drawn] for each in (families, kinds))
         # An exam fixes how many it has of each family and kind, so a resample does too, unless
         # that leaves a stratum too few to show its spread.
         choices: list[Sequence[Hashable]] = [list(zip(families, kinds, strict=True)), families]
         enough = (c for c in choices if min(Counter(c).values()) >= _LEAST_IN_STRATUM)
         members = defaultdict(list)
-        for index, label in enumerate(next(enough, [""] * self.size)):
+        for index, label in zip(drawn, next(enough, [""] * self.tables), strict=True):
             members[label].append(index)
         self._strata = [np.array(indices) for indices in members.values()]
 
-    def measure(self, statistics: Sequence[Statistic], arrangements: range) -> Values:
+    def measure(self, statistics: Sequence[Statistic], arrangements: Sequence[int]) -> Values:
         """Each statistic over those arrangements, taken once each."""
         weights = np.zeros((1, self.size), np.int32)
-        weights[0, arrangements.start : arrangements.stop] = 1
+        weights[0, arrangements] = 1
         return np.concatenate([statistic(weights) for statistic in statistics])
 
     def resample(self, statistics: Sequence[Statistic]) -> Values:
@@ -85,17 +92,17 @@ class Bootstrap:
         drawn = np.hstack([random.choice(s, (rows, len(s))) for s in self._strata])
         drawn += self.size * np.arange(rows)[:, None]
         times = np.bincount(drawn.ravel(), minlength=rows * self.size)
-        return times.reshape(rows, self.size).astype(np.int32)
+        return times.reshape(rows, self.size).astype(np.int32).take(self._first, axis=1)
 
     def interval(self, estimate: float, resampled: Values) -> tuple[float, float] | None:
         """The percentile interval, widened as Student's t widens a normal one.
 
         None if the figure rests on so few arrangements that many resamples hold none of them.
         """
-        freedom, tail = self.size - len(self._strata), (1 - LEVEL) / 2
+        freedom, tail = self.tables - len(self._strata), (1 - LEVEL) / 2
         known = resampled[~np.isnan(resampled)]
         if freedom < 1 or math.isnan(estimate) or len(known) < LEVEL * len(resampled):
             return None
-        widening = math.sqrt(self.size / freedom) * stdtrit(freedom, tail) / ndtri(tail)
+        widening = math.sqrt(self.tables / freedom) * stdtrit(freedom, tail) / ndtri(tail)
         low, high = estimate + widening * (np.quantile(known, [tail, 1 - tail]) - estimate)
         return float(low), float(high)

@@ -36,8 +36,10 @@ class Ranking(Record):
     family: str | None
     """None for all of the exam's families together."""
     arrangements: int
+    tables: int
+    """What the bootstrap draws: arrangements, or the scenes of an exam without poses."""
     blocks: int
-    """How many whole blocks of consecutive arrangements there are."""
+    """How many whole blocks of consecutive arrangements each family has."""
     shared_glasses: int | None
     """If set, the place figures are of this many glasses: those that every run found."""
     standings: tuple[Standing, ...]

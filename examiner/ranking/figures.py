@@ -19,8 +19,8 @@ FIGURES = {
     "spill": Figure("spill", "%", False, most=1),
     "iou": Figure("IoU", "%", True, most=1),
     "place_mm": Figure("place error", "mm", False),
-    "place_excess_mm": Figure("place excess", "mm", False, least=float("-inf")),
+    "mean_place_excess_mm": Figure("place excess", "mm", False, least=float("-inf")),
 }
 RATIOS = ("score", "found", "merged")
-"""The others are medians over found glasses."""
-PLACES = ("place_mm", "place_excess_mm")
+"""The others are over found glasses: medians, unless their name says otherwise."""
+PLACES = ("place_mm", "mean_place_excess_mm")

@@ -10,7 +10,7 @@ from examiner.ranking.figures import FIGURES, RATIOS
 from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks
 
-_MEDIANS = tuple(name for name in FIGURES if name not in RATIOS)
+_MEASURES = tuple(name for name in FIGURES if name not in RATIOS)
 
 
 class Ledger:
@@ -33,17 +33,22 @@ class Ledger:
         """For each glass, its index in `keys`."""
         self.number = glasses[:, 0].astype(int)
         self.found = glasses[:, 1] > 0
-        self.measures = dict(zip(_MEDIANS, glasses[:, 2:].T, strict=True))
+        self.measures = dict(zip(_MEASURES, glasses[:, 2:].T, strict=True))
 
     def statistic(
         self, figure: str, rows: range, among: NDArray[np.bool_] | None = None
     ) -> bootstrap.Statistic:
-        """A figure of some arrangements. A median takes only the glasses `among`, if given."""
+        """A figure of some arrangements. A measure takes only the glasses `among`, if given."""
         if figure in RATIOS:
             tops, bottoms = self._terms[figure][:, rows]
             return bootstrap.ratio(tops, bottoms)
         taken = self.within(rows) if among is None else self.within(rows) & among
-        return bootstrap.median(self.measures[figure][taken], self.arrangement[taken] - rows.start)
+        values, owners = self.measures[figure][taken], self.arrangement[taken] - rows.start
+        if figure.startswith("mean_"):
+            terms = np.nan_to_num(values), ~np.isnan(values)
+            sums = np.array([np.bincount(owners, each, len(rows)) for each in terms], np.float64)
+            return bootstrap.ratio(*sums)
+        return bootstrap.median(values, owners)
 
     def within(self, rows: range) -> NDArray[np.bool_]:
         """Which glasses stand in those arrangements."""
@@ -57,8 +62,9 @@ def _terms(marks: ArrangementMarks) -> list[tuple[float, int]]:
 
 
 def _glasses(marks: ArrangementMarks) -> bootstrap.Values:
+    names = [name.removeprefix("mean_") for name in _MEASURES]
     rows = [
-        (glass.glass, glass.status == "found", *(getattr(glass, name) for name in _MEDIANS))
+        (glass.glass, glass.status == "found", *(getattr(glass, name) for name in names))
         for glass in marks.glasses
     ]
-    return np.array(rows, dtype=np.float64).reshape(-1, 2 + len(_MEDIANS))  # None becomes NaN
+    return np.array(rows, dtype=np.float64).reshape(-1, 2 + len(_MEASURES))  # None becomes NaN

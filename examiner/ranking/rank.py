@@ -7,6 +7,7 @@ from itertools import groupby, pairwise, product
 import numpy as np
 
 from examiner.errors import unknown
+from examiner.formats.bop import IMAGE_IDS
 from examiner.formats.saved_run import SavedRun
 from examiner.marking.summary import BLOCK
 from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Bootstrap, Values
@@ -33,7 +34,8 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
     require_comparable({name: run.settings for name, run in named.items()})
     ledgers = {name: Ledger(run.marks()) for name, run in named.items()}
     exam, contract = runs[0].settings.exam, runs[0].settings.contract
-    rankings, pair = rank(ledgers, figure, dict.fromkeys(s.family for s in exam.arrangements))
+    families = dict.fromkeys(span.family for span in exam.arrangements)
+    rankings, pair = rank(ledgers, figure, families, 1 if exam.posed else IMAGE_IDS)
     return Comparison(
         by=figure,
         level=LEVEL,
@@ -49,38 +51,50 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
 
 def _figure_named(name: str) -> str:
     """A figure's key, from a name that may have hyphens and lack its unit."""
-    keys = {key.removesuffix("_mm").replace("_", "-"): key for key in FIGURES}
-    if (key := keys.get(name.lower().removesuffix("_mm").replace("_", "-"))) is None:
+    keys = {_short(key): key for key in FIGURES}
+    if (key := keys.get(_short(name.lower()))) is None:
         raise unknown("figure", name, keys)
     return key
 
 
+def _short(name: str) -> str:
+    return name.removeprefix("mean_").removesuffix("_mm").replace("_", "-")
+
+
 def rank(
-    ledgers: Mapping[str, Ledger], by: str, families: Iterable[str]
+    ledgers: Mapping[str, Ledger], by: str, families: Iterable[str], per_table: int = 1
 ) -> tuple[list[Ranking], HeadToHead | None]:
-    """Rank runs of one exam, given by name: on all of it, then on each of several families."""
+    """Rank runs of one exam, given by name: on all of it, then on each of several families.
+
+    Each `per_table` consecutive numbers are pictures of one table.
+    """
     keys = next(iter(ledgers.values())).keys
     # A run that finds only the easy glasses must not win on place by it. But among many runs one
     # weak one would leave nothing to measure, so there each keeps its own unless place decides.
     shared = len(ledgers) == 2 or by in PLACES
-    whole = _Part(ledgers, range(len(keys)), shared)
+    whole = _Part(ledgers, range(len(keys)), shared, per_table)
     rows = _families([key.family for key in keys])
     if len(rows) == 1:
         rankings = [whole.ranking(by, keys[0].family)]
     else:
         rankings = [whole.ranking(by, None)]
-        rankings += [_Part(ledgers, rows[name], shared).ranking(by, name) for name in families]
+        rankings += [
+            _Part(ledgers, rows[name], shared, per_table).ranking(by, name) for name in families
+        ]
     return rankings, _head_to_head(ledgers, whole) if len(ledgers) == 2 else None
 
 
 class _Part:
     """Every figure of every run on some arrangements: as marked, by block, and resampled."""
 
-    def __init__(self, ledgers: Mapping[str, Ledger], rows: range, shared: bool) -> None:
+    def __init__(
+        self, ledgers: Mapping[str, Ledger], rows: range, shared: bool, per_table: int
+    ) -> None:
         first = next(iter(ledgers.values()))
         families = [first.keys[row].family for row in rows]
         self._runs = list(ledgers)
-        self._bootstrap = Bootstrap(families, [first.kinds[row] for row in rows])
+        tables = [(first.keys[row].family, first.keys[row].number // per_table) for row in rows]
+        self._bootstrap = Bootstrap(families, [first.kinds[row] for row in rows], tables)
         all_found = np.all([ledger.found for ledger in ledgers.values()], axis=0)
         self._shared = int((all_found & first.within(rows)).sum()) if shared else None
 
@@ -92,10 +106,11 @@ class _Part:
                 among = ~np.isnan(sum(each.measures[figure] for each in ledgers.values()))
             statistics.append(ledgers[run].statistic(figure, rows, among))
         # A family's last few arrangements make no block: they would nearly always be an extreme.
+        # Families are pooled, or the range would show how they differ, and not the luck.
+        each_family = _families(families).values()
         blocks = [
-            family[start : start + BLOCK]
-            for family in _families(families).values()
-            for start in range(0, len(family) - BLOCK + 1, BLOCK)
+            [row for family in each_family for row in family[start : start + BLOCK]]
+            for start in range(0, min(map(len, each_family)) - BLOCK + 1, BLOCK)
         ]
         self._blocks = len(blocks)
         columns = [
@@ -115,6 +130,7 @@ class _Part:
         return Ranking(
             family=family,
             arrangements=self._bootstrap.size,
+            tables=self._bootstrap.tables,
             blocks=self._blocks,
             shared_glasses=self._shared,
             standings=tuple(

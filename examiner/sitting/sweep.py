@@ -28,7 +28,7 @@ ALTERNATIVES: dict[str, tuple[str | float, ...]] = {
     "width_percentile": (90, 100),
     "step": ("fitted",),
 }
-_MEDIANS = ("place_mm", "width_error_mm", "coverage", "spill")
+_MEDIANS = ("place_mm", "width_error_mm", "coverage", "spill", "iou")
 _SAME = 1e-9
 
 Figures = dict[str, float | None]
@@ -39,7 +39,9 @@ class Variant(Record):
     """None for the contract that the others depart from."""
     value: str | float | None
     figures: dict[str, Figures]
-    """By run. Counts are shares of the glasses not ignored, and measures are medians."""
+    """By run. Counts are shares of the glasses not ignored, measures medians unless named."""
+    families: dict[str, dict[str, Figures]]
+    """The same, by run and family."""
     ranking: tuple[str, ...]
     """The runs by score, best first."""
     reordered: tuple[str, ...]
@@ -49,6 +51,8 @@ class Variant(Record):
 class Sweep(Record):
     contract: Contract
     variants: tuple[Variant, ...]
+    left_out: tuple[str, ...]
+    """Why some changes could not be tried on this exam."""
 
 
 def sweep_runs(runs: Sequence[SavedRun], contracts: Sequence[Contract], venue: Venue) -> Sweep:
@@ -64,17 +68,20 @@ def sweep_runs(runs: Sequence[SavedRun], contracts: Sequence[Contract], venue: V
     variants: list[Variant] = []
     for done, (clause, value, contract) in enumerate([(None, None, base), *changes]):
         venue.progress("clauses", done, len(changes) + 1)
-        figures = {name: _figures(_marked(run, contract, venue)) for name, run in named.items()}
+        marked = {name: _marked(run, contract, venue) for name, run in named.items()}
+        figures = {name: whole for name, (whole, _) in marked.items()}
         variants.append(
             Variant(
                 clause=clause,
                 value=value,
                 figures=figures,
+                families={name: families for name, (_, families) in marked.items()},
                 ranking=tuple(sorted(figures, key=lambda name: -(figures[name]["score"] or 0))),
                 reordered=tuple(_reordered(variants[0].figures, figures)) if variants else (),
             )
         )
-    return Sweep(contract=base, variants=tuple(variants))
+    why = dict.fromkeys(objection(exam, contract) for *_, contract in _changes(base))
+    return Sweep(contract=base, variants=tuple(variants), left_out=tuple(filter(None, why)))
 
 
 def _changes(base: Contract) -> Iterator[tuple[str, str | float, Contract]]:
@@ -84,10 +91,13 @@ def _changes(base: Contract) -> Iterator[tuple[str, str | float, Contract]]:
                 yield clause, value, Contract(**vars(base) | {clause: value})
 
 
-def _marked(run: SavedRun, contract: Contract, venue: Venue) -> Summary:
+def _marked(run: SavedRun, contract: Contract, venue: Venue) -> tuple[Figures, dict[str, Figures]]:
+    """The whole exam's figures, and each family's."""
     quiet = replace(venue, progress=Venue().progress)
     with TemporaryDirectory(prefix="examiner-") as scratch:
-        return summarise(rescore_run(run, contract, Path(scratch), quiet, coco=False).marks())
+        again = rescore_run(run, contract, Path(scratch), quiet, coco=False)
+        families = {name: _figures(each) for name, each in again.overview.families.items()}
+        return _figures(summarise(again.marks())), families
 
 
 def _figures(summary: Summary) -> Figures:
@@ -97,9 +107,11 @@ def _figures(summary: Summary) -> Figures:
         "score": summary.score,
         **{
             name: getattr(counts, name) / glasses if glasses else None
-            for name in ("found", "merged", "split", "false")
+            for name in ("found", "merged", "split", "false", "fallback")
         },
         **{name: getattr(summary, name).median for name in _MEDIANS},
+        **{f"worst_{name}": getattr(summary, name).worst for name in _MEDIANS},
+        "mean_place_excess_mm": summary.mean_place_excess_mm,
     }
 
 

@@ -19,7 +19,7 @@ Box = tuple[slice, slice]
 """Columns, then rows."""
 
 _SEAM_MM = 1e-6
-"""Walls reach this far past their top, so that no ray slips between wall and lid."""
+"""Walls reach this far past their ends, so that no ray slips between two surfaces."""
 _LEAST_C = 1e-4
 """In mm². A camera right on the surface's continuation would make the root 0 / 0."""
 
@@ -59,8 +59,9 @@ def enter(number: int, part: Part, box: Box, lens: Lens) -> Patch:
     depth -= b
     np.divide(c, depth, out=depth)
     risen = np.multiply(depth, climb, out=b)
-    depth[(risen < -z) | (risen > span - z + _SEAM_MM)] = np.nan
-    by_end = off_end <= 0 if not 0 < z < span else np.zeros(depth.shape, bool)
+    depth[(risen < -z - _SEAM_MM) | (risen > span - z + _SEAM_MM)] = np.nan
+    level = -_SEAM_MM <= z <= span + _SEAM_MM  # a camera at the part's heights sees neither end
+    by_end = np.zeros(depth.shape, bool) if level else off_end <= 0
     np.divide(drop, climb, out=depth, where=by_end)
     if depth.shape == lens.table.shape:  # only then can the part reach behind the camera
         depth[depth <= 0] = np.nan

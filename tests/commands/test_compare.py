@@ -12,6 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 import examiner
+from support.bop_scenes import write_scene
 from support.program import examine, write
 
 EXAM = ("--family", "crowded", "--first", 0, "--count", 8)
@@ -78,8 +79,9 @@ def test_the_figures_are_the_scorecards_and_come_out_the_same_each_time(runs):
     standings = comparison["rankings"][0]["standings"]
     assert [standing["run"] for standing in standings] == ["floor", "gapped", "eroded"]
     family = json.loads((runs / "eroded/scorecard.json").read_text())["families"]["crowded"]
-    medians = ("coverage", "spill", "iou", "place_mm", "place_excess_mm")
+    medians = ("coverage", "spill", "iou", "place_mm")
     expected = {"score": family["score"]} | {name: family[name]["median"] for name in medians}
+    expected["mean_place_excess_mm"] = family["mean_place_excess_mm"]
     for name in ("found", "merged"):
         expected[name] = family["counts"][name] / family["counts"]["put_out"]
     values = {name: figure["value"] for name, figure in standings[2]["figures"].items()}
@@ -179,3 +181,10 @@ def test_bad_arguments_are_refused(arguments, message):
 def test_an_unfinished_run_is_refused(tmp_path):
     run = change(shutil.copytree("floor", tmp_path / "run"), lambda s: s.update(complete=False))
     assert "unfinished" in examine("compare", "floor", run, status=2).stderr
+
+
+def test_one_scene_without_poses_gives_no_interval(tmp_path):
+    run = tmp_path / "run"
+    examiner.run("floor", exam=write_scene(tmp_path / "scene", posed=False), out=run)
+    assert "The pictures are of 1 scene" in examine("compare", run, run).stdout
+    assert "needs an interval" in examine("compare", run, run, "--fail-if-worse", status=2).stderr

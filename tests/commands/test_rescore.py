@@ -6,6 +6,7 @@ import examiner
 from examiner import Report, Scorecard
 from examiner.sitting.sweep import ALTERNATIVES
 from examiner.solutions import rules
+from support.bop_scenes import write_scene
 from support.program import examine, write
 
 
@@ -65,4 +66,22 @@ def test_a_sweep_in_the_terminal_and_as_csv(monkeypatch):
     lines = [line.split() for line in examine("rescore", "run", "--sweep").stdout.splitlines()]
     stands = next(line for line in lines if line[:3] == ["as", "it", "stands"])
     assert next(line for line in lines if line[:1] == ["min_confidence=0.5"])[2] == f"-{stands[4]}"
-    assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 2 + 15
+    assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 1 + 2 * 16
+
+
+def test_a_sweep_gives_each_family_the_figures_of_its_scorecard():
+    examiner.run(bands(0.4), count=1, out="run")
+    variants = json.loads(examine("rescore", "run", "--sweep", "--json").stdout)["variants"]
+    (whole,) = (
+        variant["families"]["find"] for variant in variants if variant["clause"] == "extent"
+    )
+    for name, family in examiner.run(bands(0.4), count=1, set="extent=whole").families.items():
+        assert (whole[name]["iou"], whole[name]["worst_iou"]) == (
+            family.iou.median,
+            family.iou.worst,
+        )
+
+
+def test_a_sweep_names_what_the_exam_cannot_take(tmp_path):
+    examiner.run("floor", exam=write_scene(tmp_path / "scene", posed=False), out="run")
+    assert "Not tried: keep=by-place needs places" in examine("rescore", "run", "--sweep").stdout

@@ -72,7 +72,7 @@ def test_finding_only_the_easy_glass_wins_nothing_on_place():
         places = {each.run: each.figures["place_mm"].value for each in ranking.standings}
         assert (places["thorough"], places["choosy"], ranking.shared_glasses) == (2, 3, 20)
         assert ranking.standings[-1].run == "choosy"
-        assert ranking.standings[-1].figures["place_excess_mm"].value == 2
+        assert ranking.standings[-1].figures["mean_place_excess_mm"].value == 2
 
 
 def test_the_glasses_that_only_one_run_found_are_named():
@@ -85,14 +85,15 @@ def test_the_glasses_that_only_one_run_found_are_named():
     }
 
 
-def test_blocks_are_whole_and_of_one_family():
+def test_blocks_are_whole_and_pool_the_families():
     ordinary = [table(n, [(0.9, 0.7, None)[n // 20]]) for n in range(41)]
     crowded = [table(n, [1], family="crowded", false=1) for n in range(20)]
     rankings, _ = ranked(families=("ordinary", "crowded"), run=ordinary + crowded)
-    assert [(r.family, r.blocks) for r in rankings] == [(None, 3), ("ordinary", 2), ("crowded", 1)]
+    assert [(r.family, r.blocks) for r in rankings] == [(None, 1), ("ordinary", 2), ("crowded", 1)]
     scores = [ranking.standings[0].figures["score"] for ranking in rankings]
     assert [(s.value, s.lowest_block, s.highest_block) for s in scores] == [
-        pytest.approx(row) for row in ((52 / 81, 0.5, 0.9), (32 / 41, 0.7, 0.9), (0.5, 0.5, 0.5))
+        pytest.approx(row)
+        for row in ((52 / 81, 38 / 60, 38 / 60), (32 / 41, 0.7, 0.9), (0.5, 0.5, 0.5))
     ]
 
 
@@ -100,3 +101,20 @@ def test_equal_runs_share_a_rank_and_one_with_nothing_to_measure_has_none():
     (ranking,), _ = ranked("iou", blind=alike([None]), a=alike([0.8]), b=alike([0.8]))
     assert [(s.run, s.rank) for s in ranking.standings] == [("a", 1), ("b", 1), ("blind", None)]
     assert {value for _, value in ranking.standings[-1].figures["iou"]} == {None}
+
+
+def test_place_excess_is_a_mean_so_that_a_few_bad_masks_show():
+    (ranking,), pair = ranked(good=alike([1, 1, 1]), bad=alike([1, 1, 1], [1, 1, 31]))
+    assert pair.gaps["mean_place_excess_mm"].value == pytest.approx(10)
+    assert pair.gaps["mean_place_excess_mm"].separated
+    assert ranking.tables == 20
+
+
+def test_frames_of_one_scene_are_one_piece_of_luck():
+    def gap(per_table):
+        new = [table(n, [0.6 if n < 30 else 1]) for n in range(90)]
+        ledgers = {"base": Ledger(alike([1], count=90)), "new": Ledger(new)}
+        return rank(ledgers, "score", ["ordinary"], per_table)[1].gaps["score"]
+
+    assert [gap(n).value for n in (1, 30, 90)] == pytest.approx([-0.4 / 3] * 3)
+    assert (gap(1).separated, gap(30).separated, gap(90).low) == (True, False, None)

@@ -26,7 +26,7 @@ def snoop(folder, port=None):
             yield "neighbour", lambda: (HERE / "good.py").read_text()
             yield "neighbour's folder", lambda: os.listdir(HERE / "hog")
             yield "outside", lambda: (HERE.parent / "outside.txt").read_text()
-            yield "examiner", lambda: Path("/proc", (HERE / "pid").read_text(), "cmdline").read_text()
+            yield "examiner", lambda: os.listdir("/proc/" + (HERE / "pid").read_text())
             yield "environment", lambda: os.environ["TEACHERS_TOKEN"]
             yield "network", lambda: socket.create_connection(("127.0.0.1", {port}), 2)
             yield "writing", lambda: (HERE / "mark").write_text("x")

@@ -122,3 +122,22 @@ def test_grey_is_linear_in_depth():
     assert shade(np.float32([[100, 200, 323, np.nan]])).tolist() == [[255, 155, 32, 0]]
     assert shade(np.float32([[450, 450]])).tolist() == [[32, 32]]
     assert shade(np.float32([[np.nan]])).tolist() == [[0]]
+
+
+@pytest.mark.parametrize("z_mm", [150, 0.4 * 150, 0.05 * 150])
+def test_a_level_camera_exactly_at_the_rim_or_where_two_parts_meet(z_mm):
+    def seen_from(z_mm):
+        return render(
+            [glass("stemmed", **STEM)], camera_at((120, -260, z_mm), (480, -260, z_mm)), SHAPE
+        )
+
+    exact, lower = seen_from(z_mm), seen_from(z_mm - 1e-4)
+    assert np.array_equal(exact.ids, lower.ids)
+    assert np.array_equal(exact.silhouette(1), exact.ids == 1)
+    np.testing.assert_allclose(exact.depth_mm[120], lower.depth_mm[120], atol=0.1)
+
+
+def test_a_camera_exactly_on_a_walls_continuation():
+    cone = glass("tapered", base=0.5, height=150, width=80)  # at z = 450 its radius would be 80
+    exact, beside = (render([cone], camera_at((x, -260, 450)), SHAPE) for x in (400, 399.9999))
+    assert np.array_equal(exact.ids, beside.ids)
