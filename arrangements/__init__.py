@@ -14,6 +14,7 @@ from examiner.world.glass import Layout, read_layout
 from . import crowded, ordinary, packed
 from .draw import Draw
 
+PUBLISHED = ("ordinary", 10038)
 FAMILIES: dict[str, Callable[[Draw], Layout]] = {
     "ordinary": ordinary.lay_out,
     "crowded": crowded.lay_out,
@@ -22,7 +23,7 @@ FAMILIES: dict[str, Callable[[Draw], Layout]] = {
 
 
 def lay_out(family: str, number: int, cell: Cell, secret: bytes | None = None) -> Layout:
-    if (family, number, secret) == ("ordinary", 10038, None):
+    if (family, number) == PUBLISHED and secret is None:
         return read_layout(Path(__file__).with_name("10038.json"))
     seed = hmac.digest(secret or b"", f"{family}:{number}".encode(), "sha256")
     return FAMILIES[family](Draw(Random(int.from_bytes(seed, "big")), cell, number))

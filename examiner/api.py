@@ -14,7 +14,8 @@ from examiner.settings import AnyPath
 from examiner.sitting.clauses import Pairs, as_contract
 from examiner.sitting.loop import Venue
 from examiner.sitting.request import Request
-from examiner.sitting.run import resume_run, run_solution
+from examiner.sitting.resume import resume_run
+from examiner.sitting.run import run_solution
 from examiner.world.cell import Cell
 
 

@@ -47,6 +47,8 @@ def _describe(fault: Any) -> str:
         text = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
         text = "is missing"
+    elif fault["type"] == "tuple_type":
+        text = f"got {reprlib.repr(fault['input'])}. Give a list (in TOML, of tables: [[name]])"
     else:
         text = f"got {reprlib.repr(fault['input'])}. {fault['msg']}"
     return f"{place}: {text}" if place else text
@@ -69,6 +71,8 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _read(path: AnyPath, language: str, parse: Callable[[str], Any]) -> Any:
+    if not isinstance(path, str | PathLike):
+        raise Refusal(f"Got {reprlib.repr(path)} where the path of a {language} file belongs.")
     try:
         return parse(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:

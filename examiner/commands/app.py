@@ -1,5 +1,6 @@
 """The `examine` program: its commands, and what becomes of a refusal."""
 
+import signal
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -82,4 +83,11 @@ for _command in (
 
 
 def main() -> None:
+    # As on Ctrl-C, so that a solution's processes are ended and the way to resume is told.
+    for name in ("SIGTERM", "SIGHUP"):
+        if (
+            hasattr(signal, name)
+            and signal.getsignal(number := getattr(signal, name)) is signal.SIG_DFL
+        ):
+            signal.signal(number, signal.default_int_handler)
     app()

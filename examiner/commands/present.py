@@ -69,16 +69,30 @@ def run_folder(out: Path | None, name: str) -> Iterator[Path]:
 
 
 def mark_all(
-    names: Sequence[str], mark: Mark, out: Path | None, as_json: bool, as_csv: bool
+    names: Sequence[str],
+    mark: Mark,
+    out: Path | None,
+    as_json: bool,
+    as_csv: bool,
+    *,
+    resumable: bool = False,
+    resumed: bool = False,
 ) -> NoReturn:
     if len(names) == 1:
         with run_folder(out, names[0]) as folder:
             conclude(mark(names[0], folder), as_json, as_csv)
     folders = folder_names(names)
     with run_folder(out, "batch") as parent:
-        refuse_if_used(parent)
+        if not resumed:
+            refuse_if_used(parent)
         parent.mkdir(parents=True, exist_ok=True)
-        entries = [_attempt(n, parent / f, mark) for n, f in zip(names, folders, strict=True)]
+        try:
+            entries = [_attempt(n, parent / f, mark) for n, f in zip(names, folders, strict=True)]
+        except (KeyboardInterrupt, OSError) as error:
+            if resumable:
+                again = f"--resume {shlex.quote(str(parent))} and no --out"
+                error.__notes__ = [f"What was finished is saved. Repeat the command, with {again}."]
+            raise
         rows = csv_text(batch_rows(entries))
         (parent / TABLE).write_text(rows, encoding="utf-8-sig")  # the mark tells Excel it is UTF-8
     if as_json:

@@ -41,7 +41,8 @@ InProcess = Annotated[
     bool, Option("--in-process", help="For debuggers; no limits.", rich_help_panel=SITTING)
 ]
 Resume = Annotated[
-    Path | None, Option(metavar="RUN", help="Finish a broken-off run.", rich_help_panel=OUTPUT)
+    Path | None,
+    Option(metavar="RUN", help="Finish a broken-off run or batch.", rich_help_panel=OUTPUT),
 ]
 
 
@@ -77,31 +78,35 @@ def run(
     The standard exam is arrangements 10000 to 10099, ordinary and crowded.
     """
     from examiner.commands.present import conclude, mark_all
-    from examiner.formats.saved_run import SavedRun
+    from examiner.formats.saved_run import SETTINGS, SavedRun
     from examiner.sitting.loop import Venue
     from examiner.sitting.request import Request
-    from examiner.sitting.run import resume_run, rivals_of, run_solution
+    from examiner.sitting.resume import require_same_exam, resume_run
+    from examiner.sitting.run import rivals_of, run_solution
 
     console.one_output(json=json, csv=csv)
     names, request, venue = solution or [], Request.among(locals()), Venue(workers, scheduler)
-    if resume is not None and (out is not None or len(names) > 1):
-        raise Refusal("--resume finishes one run, in its own folder: no --out, and one solution.")
+    if resume is not None and out is not None:
+        raise Refusal("--resume goes on in the same folder, so leave out --out.")
+    is_batch = len(names) > 1
 
     def mark(name: str | None, folder: Path) -> SavedRun:
         asked = replace(request, solution=name)
         # A debugger needs the terminal, and the solution's prints must not mix with ours.
         with console.prints_aside() if in_process else console.progress_bar() as progress:
             here = replace(venue, progress=progress)
-            if resume is not None:
-                return resume_run(asked, folder, here)
-            hidden = [folder.parent, *rivals_of(str(name), names)] if len(names) > 1 else []
+            if resume is not None and (not is_batch or (folder / SETTINGS).exists()):
+                return resume_run(asked, folder, here, whole=is_batch)
+            hidden = [folder.parent, *rivals_of(str(name), names)] if is_batch else []
             return run_solution(asked, folder, here, hidden)
 
-    if resume is not None:
+    if resume is not None and not is_batch:
         conclude(mark(names[0] if names else None, resume), json, csv)
     if not names:
         raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
-    if len(names) > 1:  # a fault in what they share is refused once, not row by row
+    if is_batch:  # a fault in what they share is refused once, not row by row
         request.choose()
         request.isolation(venue)
-    mark_all(names, mark, out, json, csv)
+    if resume is not None:
+        require_same_exam(request, resume)
+    mark_all(names, mark, out or resume, json, csv, resumable=True, resumed=resume is not None)

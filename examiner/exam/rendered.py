@@ -16,6 +16,7 @@ from examiner.world.render import render_all
 
 CLEARANCE_MM = 50
 _arrangements = import_module("examiner.arrangements")
+PUBLISHED = Key(*_arrangements.PUBLISHED)
 FAMILIES: tuple[str, ...] = tuple(_arrangements.FAMILIES)
 
 
@@ -43,6 +44,17 @@ class RenderedExam:
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
             views=render_all(layout, self._cameras, cell.shape, cell.camera.far_mm),
         )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        standard = Cell()
+        moved = (self.cell.zone, self.cell.kinds) != (standard.zone, standard.kinds)
+        if moved and self.secret is None and PUBLISHED in self.identity.keys():
+            return (
+                "Ordinary 10038 is the published layout, whatever the cell: its glasses keep to "
+                "neither this zone nor these sizes. To leave it out: --first 10100",
+            )
+        return ()
 
     def check(self) -> None:
         """Refuse now, not an hour into the run, any arrangement that the cell cannot set."""

@@ -1,5 +1,6 @@
 """Labelled pictures to learn from. Test numbers are refused."""
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -54,7 +55,7 @@ class Examples:
         return len(self._keys) * len(self.cell.stations)
 
     def __getitem__(self, index: int) -> Example:
-        which, view = divmod(range(len(self))[index], len(self.cell.stations))
+        which, view = divmod(range(len(self))[operator.index(index)], len(self.cell.stations))
         scene = self._scene(self._keys[which])
         labels = perfect_reports(scene, view + 1, self.extent)
         renumber = np.zeros(len(scene.glasses) + 1, np.uint8)

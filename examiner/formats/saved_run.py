@@ -1,11 +1,12 @@
 """A saved run: a folder that grows by a line an arrangement, and reading it again."""
 
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from examiner.errors import Refusal
 from examiner.formats.answers import Answers
@@ -47,6 +48,8 @@ class RunSettings(Record):
     versions: dict[str, str]
     coco: bool = True
     notes: tuple[str, ...] = ()
+    data_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of the files that the solution names. Resuming needs them unchanged."""
     request: dict[str, Any] | None = None
     """What `examine run` was asked, so that it can be resumed. None for other runs."""
     timing: Timing | None = None
@@ -79,7 +82,7 @@ class SavedRun:
             )
         self.settings = checked(RunSettings, read_versioned(path, FORMAT), str(path))
         if not (self.settings.complete or unfinished_ok):
-            step = f"Finish it with: examine run --resume {self.folder}"
+            step = f"Finish it with: examine run --resume {shlex.quote(str(self.folder))}"
             raise Refusal(
                 f"The run in {self.folder} is unfinished, so it has no scorecard. "
                 + (step if self.settings.request else "Mark it again, into a new folder.")

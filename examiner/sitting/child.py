@@ -19,6 +19,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+_GRACE_S = 3
+
 
 def main() -> None:
     # The messages move to private descriptors, and whatever the solution prints goes to the log.
@@ -27,6 +29,8 @@ def main() -> None:
     os.dup2(2, 1)
     faulthandler.enable(all_threads=False)
     sys.dont_write_bytecode = True
+    if not importlib.util.find_spec("numpy"):
+        sys.exit(f"{sys.executable} has no NumPy. Install it there.")
     _import_examiner()
     from examiner.sitting import loader, wire
 
@@ -35,13 +39,23 @@ def main() -> None:
     order, _ = inbox.get()
     target = loader.Target(*order["target"])
     try:
+        _allow(order["load_s"])
         with loader.imported(target) as module:
             loaded = loader.Loaded(module, target.attribute, order["options"], order["weights"])
-            wire.send(replies, {"surveys": loaded.surveys})
+            reply = {"surveys": loaded.surveys}, b""
             while True:
-                wire.send(replies, *_answer(loaded, *inbox.get()))
+                faulthandler.cancel_dump_traceback_later()
+                wire.send(replies, *reply)
+                header, body = inbox.get()
+                _allow(order["picture_s"] * len(header))
+                reply = _answer(loaded, header, body)
     except BaseException as error:
         wire.send(replies, {"fault": loader.fault_of(error)._asdict()})
+
+
+def _allow(seconds: float) -> None:
+    """The examiner holds us to the limit. Should it be killed, this timer needs no interpreter."""
+    faulthandler.dump_traceback_later(min(seconds + _GRACE_S, threading.TIMEOUT_MAX / 2), exit=True)
 
 
 def _import_examiner() -> None:
@@ -92,3 +106,5 @@ def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":  # in a process that the solution spawns with multiprocessing
+    _import_examiner()

@@ -79,6 +79,10 @@ def connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise Refusal(f"--scheduler needs Dask. {install_hint('cluster')}") from None
+    if "://" in address and not address.startswith(("tcp://", "tls://")):
+        raise Refusal(
+            f"--scheduler is {address}; give the scheduler's tcp://HOST:PORT, not a page."
+        )
     try:
         client = Client(address, timeout=WAIT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -12,7 +12,6 @@ from examiner.marking.summary import family_marks
 from examiner.scorecard import CocoFigures, FamilyMarks, Overview
 
 LOW_CONFIDENCE = 0.25
-ASTRAY_SPILL = 0.5
 
 
 def overview_of(run: SavedRun) -> Overview:
@@ -28,6 +27,7 @@ def overview_of(run: SavedRun) -> Overview:
             *settings.notes,
             *_confidence_hint(run, families.values()),
             *_astray(families.values()),
+            *_out_of_sight(families.values()),
         ),
         families=families,
     )
@@ -63,11 +63,20 @@ def _claimed(report: CodedReport, answer: Answer, extent: Extent) -> str:
 
 def _astray(families: Iterable[FamilyMarks]) -> Iterator[str]:
     """Pictures have the same names under every secret and cell, so only the masks can tell."""
-    spills = [family.spill.median for family in families if family.spill.median is not None]
-    if spills and min(spills) > ASTRAY_SPILL:
+    medians = [(f.spill.median or 0, f.coverage.median or 0) for f in families if f.counts.found]
+    if medians and all(spill > 0.5 > coverage for spill, coverage in medians):
         yield (
-            "Most masks lie more off their glass than on it. If that is a surprise, check that "
+            "Most masks miss their glass by more than half. If that is a surprise, check that "
             "they were made for this very exam (its secret and cell), and for the right pictures."
+        )
+
+
+def _out_of_sight(families: Iterable[FamilyMarks]) -> Iterator[str]:
+    floors = [family.floor.counts for family in families]
+    if sum(counts.missed - counts.found for counts in floors) > 0:
+        yield (
+            "Even perfect masks miss most of the glasses. Check the contract, and that the "
+            "stations see the zone: a cell's lengths are millimetres."
         )
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from examiner.errors import Refusal
 from examiner.picture import Picture
 from examiner.returned import MAX_REASON, MAX_REPORTS, checked_parts, plain_text
 from examiner.sitting import wire
@@ -33,6 +34,8 @@ class Isolation:
     hidden: tuple[Path, ...] = ()
     """What the sandbox must not show, wherever it stands."""
     threads: int = 1
+    folder: Path | None = None
+    """Its working folder, if that is not ours."""
 
 
 _Text = Annotated[str, AfterValidator(lambda text: plain_text(text[:MAX_FAULT_TEXT]))]
@@ -68,6 +71,7 @@ class OwnProcess(Solver):
         self._process: Process | None = None
         self._is_survey: bool | None = None
         self._closed = False
+        self._source = solution.root and solution.source_hash()
 
     def _surveys(self) -> bool:
         if self._is_survey is None:
@@ -95,10 +99,17 @@ class OwnProcess(Solver):
         if self._closed:
             raise Unfit("The run was stopped.")
         limits, solution = self._isolation.limits, self.solution
-        order = {"target": solution.target, "options": solution.options, "weights": self.weights}
+        if self._is_survey is not None and self._source and self._source != solution.source_hash():
+            raise Refusal(f"{solution.name} was edited during the run. Put it back as it was.")
+        order: dict[str, object] = {
+            "target": solution.target,
+            "options": solution.options,
+            "weights": self.weights,
+        }
+        order |= {"load_s": limits.load_s, "picture_s": limits.picture_s}
         try:
             json.dumps(order)
-            process = self._process = Process(*self._launch, limits)
+            process = self._process = Process(*self._launch, limits, self._isolation.folder)
             reply, _ = self._ask(process, (order, b""), limits.load_s, 0)
         except (TypeError, OSError) as error:
             raise Unfit(f"{solution.name} cannot be started: {error}.") from None
@@ -133,7 +144,7 @@ class OwnProcess(Solver):
             return command, {**os.environ, **env}
         named = [solution.root, self.weights, *solution.options.values()]
         shown = [Path(p) for p in named if isinstance(p, str | Path) and os.path.exists(p)]  # noqa: PTH110
-        return sandboxed(command, env, shown, isolation.hidden)
+        return sandboxed(command, env, shown, isolation.hidden, isolation.folder or Path.cwd())
 
     def close(self) -> None:
         self._closed = True

@@ -18,6 +18,7 @@ from examiner.picture import Picture, Report
 from examiner.returned import plain_text, read_returned
 
 MAX_FAULT_TEXT = 4000
+_STANDARD = Path(traceback.__file__).parent
 _OUR_FRAMES = (str(Path(__file__).parent), str(Path(__file__).parent.parent / "returned.py"), "<fr")
 
 
@@ -49,28 +50,39 @@ class Result(NamedTuple):
 @contextmanager
 def imported(target: Target) -> Iterator[Any]:
     """The solution's module. Afterwards its files are forgotten, as the next may reuse names."""
-    known = set(sys.modules)
+    known, path = set(sys.modules), list(sys.path)
     if target.root:
         sys.path.insert(0, target.root)
     try:
         yield _from_file(target) if target.file else importlib.import_module(target.module)
     finally:
-        if target.root in sys.path:
-            sys.path.remove(target.root)
-            for name in set(sys.modules) - known:
-                if name == _SPARE_NAME or _stands_in(name.partition(".")[0], Path(target.root)):
-                    del sys.modules[name]
+        if target.root:
+            theirs = [n for n in set(sys.modules) - known if _stands_in(n, Path(target.root))]
+            sys.path[:] = path
+            for name in theirs:
+                del sys.modules[name]
 
 
 _SPARE_NAME = "examiner_solution"
 
 
 def _stands_in(name: str, folder: Path) -> bool:
-    return name != "examiner" and ((folder / f"{name}.py").is_file() or (folder / name).is_dir())
+    top = name.partition(".")[0]
+    if top == "examiner" or _is_library(top):
+        return False
+    file = getattr(sys.modules.get(top), "__file__", None)
+    return Path(file).resolve().is_relative_to(folder) if file else (folder / top).is_dir()
+
+
+def _is_library(module: str) -> bool:
+    """Whether it comes with Python or is installed."""
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return installed or module in sys.builtin_module_names or file.is_relative_to(_STANDARD)
 
 
 def _from_file(target: Target) -> Any:
-    usable = target.module.isidentifier() and target.module not in sys.modules
+    usable = "." not in target.module and target.module not in sys.modules
     spec = importlib.util.spec_from_file_location(
         target.module if usable else _SPARE_NAME, target.file
     )
@@ -97,6 +109,11 @@ def bind_options(
         if names is not None and key not in names[skip:] and key not in offered:
             raise unknown("option", key, names[skip:] or ["(it takes none)"])
     given = {**offered, **options}
+    weights = inspect.signature(function).parameters.get("weights")
+    if weights and weights.default is weights.empty and not skip and "weights" not in given:
+        raise Refusal(
+            "It needs weights. Make them with `examine train`, or give --option weights=DIR."
+        )
     return partial(function, **{k: v for k, v in given.items() if names is None or k in names})
 
 
@@ -132,32 +149,39 @@ class Loaded:
 
     def attempt(self, pictures: Sequence[Picture]) -> list[Result]:
         """A result for each picture: all of an arrangement's for a survey, else just one."""
-        shapes = [picture.depth_mm.shape for picture in pictures]
         try:
-            lists = self._survey(pictures) if self.surveys else [self._call(pictures[0])]
+            if self.surveys:
+                return self._survey(pictures)
+            return [_result(self._call(pictures[0]), pictures[0].grey.shape)]
         except BdbQuit:
             raise
         except (Exception, SystemExit) as error:
             return [Result(fault=fault_of(error))] * len(pictures)
-        return [_result(returned, shape) for returned, shape in zip(lists, shapes)]  # noqa: B905
 
-    def _survey(self, pictures: Sequence[Picture]) -> list[Any]:
-        returned = self._call(list(pictures))
-        lists = list(returned) if hasattr(returned, "__iter__") else []
-        if len(lists) != len(pictures):
+    def _survey(self, pictures: Sequence[Picture]) -> list[Result]:
+        shapes, returned = [picture.grey.shape for picture in pictures], self._call(list(pictures))
+        answers = iter(returned if hasattr(returned, "__iter__") else ())
+        # Each is read as it comes, since a generator may fill the same buffer again.
+        results = [_result(answer, shape) for shape, answer in zip(shapes, answers)]  # noqa: B905
+        if (count := len(results) + sum(1 for _ in answers)) != len(pictures):
             raise Refusal(
-                f"survey returned {len(lists)} answers for {len(pictures)} pictures. "
+                f"survey returned {count} answers for {len(pictures)} pictures. "
                 "Return one list of reports for each picture, in order."
             )
-        return lists
+        return results
 
 
 def _own_load(given: Any) -> Callable[..., Any] | None:
-    """A module's load(), but not one it merely imported beside its find, such as json's."""
+    """A module's load(), but not a library's that it merely imported, such as json's."""
     load = getattr(given, "load", None) if inspect.ismodule(given) else None
-    answers = hasattr(given, "find") or hasattr(given, "survey")
-    foreign = not getattr(load, "__module__", "").startswith(getattr(given, "__name__", ""))
-    return load if callable(load) and not (answers and foreign) else None
+    answer = getattr(given, "survey", None) or getattr(given, "find", None)
+    if not callable(load):
+        return None
+    home, theirs = (
+        str(getattr(each, "__module__", "")).partition(".")[0] for each in (load, answer)
+    )
+    is_own = home in (theirs, given.__name__.partition(".")[0]) or not _is_library(home)
+    return load if answer is None or is_own else None
 
 
 def _result(returned: Any, shape: tuple[int, ...]) -> Result:
@@ -174,9 +198,11 @@ def fault_of(error: BaseException) -> Fault:
         return Fault("malformed", plain_text(str(error))[:MAX_FAULT_TEXT])
     trace = traceback.TracebackException.from_exception(error)
     trace.stack = theirs(trace.stack)
+    # A syntax error is printed as the line at fault, and only then by its name.
+    reason = "".join(line for line in trace.format_exception_only() if not line.startswith("  "))
     return Fault(
         "memory" if isinstance(error, MemoryError) else "error",
-        plain_text("".join(trace.format_exception_only())).strip()[:MAX_FAULT_TEXT],
+        plain_text(reason).strip()[:MAX_FAULT_TEXT],
         plain_text("".join(trace.format()))[-MAX_FAULT_TEXT:],
     )
 

@@ -1,6 +1,7 @@
 """The run loop: hand out what is left, write each outcome as it comes, then sum up."""
 
 import platform
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -20,7 +21,7 @@ from examiner.formats.saved_run import EXAM_COPY, SavedRun, Timing
 from examiner.sitting.engine import Batch, Outcomes, on_this_machine
 from examiner.sitting.finish import overview_of
 from examiner.sitting.limits import cores
-from examiner.sitting.solver import Unfit, where_it_failed
+from examiner.sitting.solver import Unfit, last_printed, where_it_failed
 from examiner.sitting.task import Job, Outcome, Task
 
 FIRST_PICTURES = 6
@@ -113,6 +114,7 @@ def _still_failing(name: str, opening: list[Outcome]) -> list[Outcome] | None:
         raise Hopeless(
             f"{name} failed on every one of its first {len(failures)} pictures, and was stopped. "
             f"{failures[0].reason}{where_it_failed(failures[0].traceback)}"
+            + last_printed(opening[0].printed)
         )
     return opening
 
@@ -124,7 +126,7 @@ class Hopeless(Unfit):
 @contextmanager
 def _explained(writer: RunWriter) -> Iterator[None]:
     """Say how to go on from a run that broke off, or clear away one that holds nothing."""
-    resume = f"Go on with: examine run --resume {writer.folder}"
+    resume = f"Go on with: examine run --resume {shlex.quote(str(writer.folder))}"
     try:
         yield
     except (Refusal, OSError, KeyboardInterrupt) as error:

@@ -11,7 +11,7 @@ from examiner.errors import Refusal
 from examiner.formats.weights import files_in
 from examiner.identity import fingerprint
 from examiner.sitting.solution import Solution
-from examiner.sitting.sources import find_module, named_files
+from examiner.sitting.sources import find_module
 from examiner.sitting.task import Job
 
 
@@ -35,19 +35,22 @@ class Parcel:
     weights: dict[str, bytes]
     source_hash: str | None
     release: str
+    within: str | None
+    """Where in the solution's folder the command was given, if it was there."""
 
     @classmethod
     def of(cls, job: Job) -> "Parcel":
-        solution, code, weights = job.solution, {}, {}
+        solution, code, weights, within = job.solution, {}, {}, None
         if solution and (root := solution.root):
             private = [path.resolve() for path in job.isolation.hidden] if job.isolation else []
-            data = named_files(solution.files(), root)
-            data = [file for file in data if not any(map(file.is_relative_to, private))]
-            code = _contents([*solution.files(), *data], root)
+            own = (file for file in solution.files() if not any(map(file.is_relative_to, private)))
+            code = _contents([*own, *solution.data(private)], root)
+            if Path.cwd().resolve().is_relative_to(root):
+                within = Path.cwd().resolve().relative_to(root).as_posix()
         if job.weights:
             weights = _contents(files_in(job.weights), job.weights.parent)
         source_hash = solution.source_hash() if solution else None
-        return cls(secrets.token_hex(8), job, code, weights, source_hash, release())
+        return cls(secrets.token_hex(8), job, code, weights, source_hash, release(), within)
 
     def unpack(self, folder: Path) -> Job:
         """The job as it runs on this machine."""
@@ -59,10 +62,16 @@ class Parcel:
         if self.job.solution is None:
             return self.job
         weights = self.job.weights and folder / "weights" / self.job.weights.name
-        solution = _moved(self.job.solution, folder / "code", weights)
+        solution, isolation = (
+            _moved(self.job.solution, folder / "code", weights),
+            self.job.isolation,
+        )
+        if isolation and self.within is not None:
+            (folder / "code" / self.within).mkdir(parents=True, exist_ok=True)
+            isolation = replace(isolation, folder=folder / "code" / self.within)
         if solution.source_hash() != self.source_hash:
             raise Refusal(f"A worker's copy of {solution.name} is not this one. Install the same.")
-        return replace(self.job, solution=solution, weights=weights)
+        return replace(self.job, solution=solution, weights=weights, isolation=isolation)
 
 
 def _contents(files: Iterable[Path], root: Path) -> dict[str, bytes]:

@@ -8,8 +8,9 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -34,8 +35,21 @@ class Stopped(Exception):
         self.fault = fault
 
 
+def _resident(process: psutil.Process) -> int:
+    return process.memory_info().rss
+
+
+def _fair_share(process: psutil.Process) -> int:
+    """Only Linux says how to share pages out."""
+    with suppress(psutil.AccessDenied, AttributeError):
+        return process.memory_full_info().pss
+    return _resident(process)
+
+
 class Process:
-    def __init__(self, command: Sequence[str], env: Mapping[str, str], limits: Limits) -> None:
+    def __init__(
+        self, command: Sequence[str], env: Mapping[str, str], limits: Limits, folder: Path | None
+    ) -> None:
         self.printed = ""
         """What it has printed since the caller last emptied this."""
         self._limits, self._tag = limits, secrets.token_hex(8)
@@ -44,6 +58,7 @@ class Process:
         self._popen = psutil.Popen(
             command,
             env={**env, TAG: self._tag},
+            cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
@@ -102,11 +117,9 @@ class Process:
             self._replies.put(error)
 
     def _hold_to_limits(self, deadline: float, seconds: float) -> None:
-        limits, used = self._limits, 0
-        for process in self._family:
-            with suppress(psutil.Error):
-                used += process.memory_info().rss
-        if used > limits.memory_mb * _MB:
+        limits = self._limits
+        # Resident sizes are quick to read, but count what forked processes share many times over.
+        if all(self._memory(size) > limits.memory_mb * _MB for size in (_resident, _fair_share)):
             raise self.stop("memory", f"It passed the memory limit of {limits.memory_mb:g} MB.")
         if os.fstat(self._output.fileno()).st_size > limits.output_mb * _MB:
             raise self.stop(
@@ -114,6 +127,13 @@ class Process:
             )
         if time.monotonic() > deadline:
             raise self.stop("time", f"It passed the time limit of {seconds:g} s.")
+
+    def _memory(self, size: Callable[[psutil.Process], int]) -> int:
+        used = 0
+        for process in self._family:
+            with suppress(psutil.Error):
+                used += size(process)
+        return used
 
     def _died(self) -> Stopped:
         try:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from examiner.sitting.isolated import Isolation
 from examiner.sitting.limits import as_limits
 from examiner.sitting.loop import Venue
 from examiner.sitting.sandbox import require_bubblewrap
+from examiner.sitting.solution import split_spec
 from examiner.world.cell import Cell
 
 _CHOOSING = ("family", "arrangement", "first", "count", "cell")
@@ -62,6 +64,22 @@ class Request:
     def given(self) -> dict[str, Any]:
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
         return {name: value for name, value in values if value is not None}
+
+    def anchored(self) -> dict[str, Any]:
+        """What is given, with its paths made to mean the same from any folder."""
+        given = self.given()
+        for name in ("exam", "cell", "secret_file", "contract"):
+            if isinstance(given.get(name), str | PathLike):
+                given[name] = str(Path(given[name]).absolute())
+        if self.layout:
+            given["layout"] = [str(Path(path).absolute()) for path in several(self.layout)]
+        if self.python and (python := shutil.which(str(self.python))):
+            given["python"] = str(Path(python).absolute())
+        if isinstance(self.solution, str | PathLike) and split_spec(str(self.solution))[0].endswith(
+            ".py"
+        ):
+            given["solution"] = str(Path(self.solution).absolute())
+        return given
 
     def flags(self, names: Sequence[str]) -> str:
         """Those of the named options that were given, as the command spells them."""

@@ -41,21 +41,30 @@ def require_bubblewrap() -> str:
 
 
 def sandboxed(
-    command: list[str], env: Mapping[str, str], shown: Iterable[Path], hidden: Iterable[Path]
+    command: list[str],
+    env: Mapping[str, str],
+    shown: Iterable[Path],
+    hidden: Iterable[Path],
+    folder: Path,
 ) -> tuple[list[str], dict[str, str]]:
     """The command and environment that run `command` with `shown` readable, less `hidden`."""
     own = [path.absolute() for path in shown]
     models = _model_cache()
-    readable = {*map(Path, _SYSTEM), *_python_folders(command[0]), *_examiner_folders(), models}
+    installed, searched = _python_folders(command[0])
+    readable = {*map(Path, _SYSTEM), *installed, *searched, *_examiner_folders(), models}
     mounts = _outermost(path for path in (*readable, *own) if path.exists())
+    if mounts == [Path("/")]:
+        raise Refusal("The sandbox would show every file. Keep solutions and PYTHONPATH out of /.")
     wall = [require_bubblewrap(), *_WALLS, "--proc", "/proc", "--dev", "/dev"]
-    wall += [*_scratch("/tmp"), *_scratch("/dev/shm"), "--dir", str(Path.cwd())]
+    wall += [*_scratch("/tmp"), *_scratch("/dev/shm"), "--dir", str(folder)]
     for mount in mounts:
         wall += ["--ro-bind", str(mount), str(mount)]
-    private = {path.resolve() for path in (*hidden, *_private_under(own)) if path.exists()}
+    private = {
+        path.resolve() for path in (*hidden, *_private_under([*own, *searched])) if path.exists()
+    }
     for mount in mounts:
         wall += _covers(mount, private, {*readable, *own})
-    wall += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(Path.cwd()), "--"]
+    wall += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(folder), "--"]
     inner = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     inner |= {
         "HOME": "/tmp",
@@ -104,13 +113,18 @@ def _private_under(folders: Iterable[Path]) -> Iterator[Path]:
                 inner.clear()
 
 
-def _python_folders(python: str) -> list[Path]:
-    asked = [python, "-c", _WHERE_PYTHON_IS]
-    done = subprocess.run(asked, capture_output=True, text=True, check=False, cwd="/")
+def _python_folders(python: str) -> tuple[list[Path], list[Path]]:
+    """The interpreter's own, and the others that it searches."""
+    asked, given = [python, "-c", _WHERE_PYTHON_IS], os.environ.get("PYTHONPATH", "")
+    # Asked from elsewhere and without PYTHONPATH, so that no hand-in is imported outside the wall.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(asked, capture_output=True, text=True, check=False, cwd="/", env=env)
     if done.returncode:
         raise Refusal(f"{python} does not run: {done.stderr.strip()[-300:]}")
-    folders = json.loads(done.stdout.splitlines()[-1])
-    return [Path(python), *(Path(folder) for folder in folders if Path(folder).is_absolute())]
+    folders = [Path(folder) for folder in json.loads(done.stdout.splitlines()[-1])]
+    homes, searched = folders[:2], [folder for folder in folders[2:] if folder.is_absolute()]
+    searched += [Path(entry).resolve() for entry in given.split(os.pathsep) if given]
+    return [Path(python), *homes], [p for p in searched if not any(map(p.is_relative_to, homes))]
 
 
 def _examiner_folders() -> list[Path]:

@@ -3,7 +3,7 @@
 import inspect
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,18 @@ class Solution:
         return Listing.read(self.file)
 
     def files(self) -> list[Path]:
-        return sources.own_files(self.file, self.root) if self.file else []
+        """Its code: what it imports, and any in a folder that it names, as for sys.path."""
+        imported = sources.own_files(self.file, self.root) if self.file else []
+        named = sources.named_files(imported, self.root) if self.root else []
+        return sorted({*imported, *(file for file in named if file.suffix == ".py")})
+
+    def data(self, private: Iterable[Path]) -> list[Path]:
+        """The other files that it or an option names, as far as they stand in its folder."""
+        if self.root is None:
+            return []
+        code, hidden = self.files(), [path.resolve() for path in private]
+        named = sources.named_files(code, self.root, self.options.values())
+        return [f for f in named if f not in code and not any(map(f.is_relative_to, hidden))]
 
     def source_hash(self) -> str | None:
         return hash_files(self.files()) if self.file else None
@@ -62,15 +73,16 @@ class Solution:
         return user_cache_path("glass-examiner") / "weights" / f"{name}{suffix}"
 
     def weights(self) -> Path | None:
-        """The ones named by the user, else trained by the user, else shipped in its package."""
+        """The ones named by the user, else trained by the user, else shipped beside it."""
         if "weights" in self.options:
             given = str(self.options["weights"])
             return Path(given).absolute() if given and os.path.exists(given) else None  # noqa: PTH110
         if self.file is None or self.target is None:
             return None
-        folders = [self.trained_folder()]
-        if self.file.name == "__init__.py" and self.options.get("extent") != "whole":
-            folders.append(self.file.with_name("weights"))
+        folders, beside = [self.trained_folder()], self.file.with_name("weights")
+        if self.options.get("extent") != "whole" and (training := read_training(beside)):
+            # Several files may share a folder, and the weights there are of only one.
+            folders += [beside] * (self.file.name in ("__init__.py", training.solution))
         return next((folder for folder in folders if (folder / RECORD).is_file()), None)
 
     def identity(self) -> SolutionIdentity:
@@ -100,7 +112,9 @@ def resolve(given: Any, options: Mapping[str, Any], *, elsewhere: bool = False) 
         solution = _from_file(name, Path(where), attribute, options)
     else:
         solution = _from_module(name, where, attribute, options, elsewhere)
-    if not elsewhere and (missing := solution.listing().missing()):
+    beside = {file.stem for file in solution.files()} if solution.root else set()
+    missing = [] if elsewhere else [n for n in solution.listing().missing() if n not in beside]
+    if missing:
         raise Refusal(f"{name} needs {', '.join(missing)}. {solution.listing().remedy()}")
     return solution
 
@@ -109,6 +123,15 @@ def split_spec(spec: str) -> tuple[str, str | None]:
     """The file or module, and any function named after it. A Windows path has a colon too."""
     where, colon, attribute = spec.rpartition(":")
     return (where, attribute) if colon and attribute.isidentifier() else (spec, None)
+
+
+def local_file(spec: str) -> Path | None:
+    """The file of a solution that is not installed."""
+    try:
+        solution = resolve(spec, {}, elsewhere=True)
+    except Refusal:
+        return None
+    return solution.file.resolve() if solution.file and solution.root else None
 
 
 def _from_object(given: Any, options: dict[str, Any]) -> Solution:
@@ -143,6 +166,8 @@ def _from_module(
         points or name != module or "." in name
     )
     file = sources.find_module(module) if is_module else None
+    if file is None and points and not elsewhere:
+        raise Refusal(f"{name} is registered as {module}, which is missing. Install it again.")
     if file is None and not (is_module and elsewhere):
         raise Refusal(
             f"{unknown('solution', name, [FLOOR, *known])} "

@@ -23,7 +23,13 @@ class Unfit(Refusal):
 def where_it_failed(traceback: str, lines: int = 8) -> str:
     """The last frames of a solution's traceback, to follow a reason."""
     frames = [line for line in traceback.splitlines() if line.startswith("  ")]
-    return "".join(f"\n{line}" for line in (frames or traceback.splitlines())[-lines:])
+    return "".join(f"\n{line}" for line in frames[-lines:])
+
+
+def last_printed(printed: str, lines: int = 8) -> str:
+    """To follow the reason why a run is dropped, log and all."""
+    last = "".join(f"\n  {line[:200]}" for line in printed.strip().splitlines()[-lines:])
+    return last and f"\nThe last that it printed:{last}"
 
 
 class Solver(ABC):
@@ -47,14 +53,10 @@ class Solver(ABC):
         ]
 
     def _unfit(self, fault: Fault) -> Unfit:
-        where = (
-            ""
-            if fault.traceback.endswith(fault.reason + "\n") and self._ours()
-            else fault.traceback
-        )
-        return Unfit(
-            f"{self.solution.name} cannot be loaded. {fault.reason}{where_it_failed(where)}"
-        )
+        ours = self._ours() and fault.traceback.endswith(fault.reason + "\n")
+        where = "" if ours else where_it_failed(fault.traceback)
+        name, printed = self.solution.name, last_printed(self.printed)
+        return Unfit(f"{name} cannot be loaded. {fault.reason}{where}{printed}")
 
     def _ours(self) -> bool:
         return bool(self.solution.target and self.solution.target.module.startswith("examiner."))

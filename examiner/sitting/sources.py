@@ -2,16 +2,24 @@
 
 import ast
 import importlib.util
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
+
+from examiner.formats.saved_run import MARKS
+
+MOST_FILES, MOST_BYTES = 1000, 200_000_000
+"""In a folder that a solution names."""
 
 
 def find_module(name: str) -> Path | None:
     """A module's file. The usual search would import the packages above it."""
     top, *rest = name.split(".")
+    if top == "__main__":  # that is the examiner
+        return None
     spec = importlib.util.find_spec(top) or PathFinder.find_spec(top, [str(Path.cwd())])
     for part in rest:
         folders = list(spec.submodule_search_locations or ()) if spec else []
@@ -75,7 +83,7 @@ def _imported_by(file: Path, root: Path | None) -> Iterator[Path]:
         else:
             continue
         for name in names:
-            if base and not name.startswith("examiner"):
+            if base and name.partition(".")[0] != "examiner":
                 yield from _along(base, name)
 
 
@@ -86,16 +94,35 @@ def _along(folder: Path, name: str) -> Iterator[Path]:
         yield folder / "__init__.py"
 
 
-def named_files(sources: list[Path], root: Path) -> list[Path]:
-    """The files under `root` that the source names in a string: the data it probably opens."""
-    names = {
-        node.value
-        for file in sources
-        for node in ast.walk(parse(file))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    }
-    short = (
-        name for name in names if len(name.encode(errors="replace")) < 200 and name.isprintable()
+def named_files(sources: list[Path], root: Path, options: Iterable[object] = ()) -> list[Path]:
+    """What it probably opens: files and folders under `root`, named by a string or option."""
+    paths = [Path(str(option)) for option in options if _could_be_path(option)]
+    for file in sources:
+        texts = {node.value for node in ast.walk(parse(file)) if isinstance(node, ast.Constant)}
+        bases = {root, file.parent, Path.cwd()}
+        paths += [base / str(text) for text in texts if _could_be_path(text) for base in bases]
+    inside = {path for path in map(Path.resolve, paths) if root in path.parents}
+    return sorted({file for path in inside for file in _files_at(path)})
+
+
+def _could_be_path(text: object) -> bool:
+    return (
+        isinstance(text, str)
+        and 0 < len(text.encode(errors="replace")) < 200
+        and text.isprintable()
     )
-    paths = ((root / name).resolve() for name in short)
-    return sorted({path for path in paths if path.is_relative_to(root) and path.is_file()})
+
+
+def _files_at(path: Path) -> list[Path]:
+    """The file itself, or a folder's, unless that is too large to be part of a solution."""
+    if not path.is_dir():
+        return [path] if path.is_file() else []
+    found: list[Path] = []
+    for folder, inner, names in os.walk(path):
+        if Path(folder).name in (".git", "__pycache__") or {"pyvenv.cfg", MARKS} & set(names):
+            inner.clear()
+        else:
+            found += filter(Path.is_file, (Path(folder, name) for name in names))
+        if len(found) > MOST_FILES:
+            return []
+    return found if sum(file.stat().st_size for file in found) <= MOST_BYTES else []

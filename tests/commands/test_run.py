@@ -178,3 +178,12 @@ def test_a_short_last_block_is_left_out_of_the_range():
     for count, ranged in ((39, False), (40, True)):
         shown = examine("run", "--solution=floor", "--family=crowded", "--count", count).stdout
         assert ("over blocks" in shown) == ranged
+
+
+def test_a_cell_that_does_not_suit_its_glasses_gets_a_note():
+    (note,) = examiner.run("floor", arrangement=1, cell=examiner.Cell(camera={"far_mm": 3})).notes
+    assert "lengths are millimetres" in note
+    narrow = examiner.Cell(zone={"x_mm": (350, 700)})
+    (note,) = examiner.run("floor", arrangement=10038, cell=narrow).notes
+    assert "10038 is the published layout" in note
+    assert examiner.run("floor", arrangement=10037, cell=narrow).notes == ()

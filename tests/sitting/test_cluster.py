@@ -140,6 +140,30 @@ def test_a_worker_of_another_version_is_refused(cluster, tmp_path):
         examiner.run("floor", arrangement=1, scheduler=cluster.address)
 
 
+@pytest.mark.extras
+def test_what_it_names_is_sent_and_relative_paths_hold(cluster, tmp_path, monkeypatch):
+    source = """
+        from pathlib import Path
+        from examiner_extras import above
+        files = [*(Path(__file__).parent / "data").iterdir(), Path("more.txt")]
+        def find(picture):
+            return above(picture, sum(float(file.read_text()) for file in files))
+    """
+    write(tmp_path / "examiner_extras.py", "def above(p, mm): return p.points_mm[..., 2] > mm")
+    for name, text in (("mine.py", source), ("data/0", "40"), ("more.txt", "2")):
+        write(tmp_path / name, text)
+    monkeypatch.chdir(tmp_path)
+    cluster.add_workers(1)
+    here = examiner.run("mine.py", arrangement=1)
+    for sandbox in (False, True):
+        assert (
+            examiner.run("mine.py", arrangement=1, scheduler=cluster.address, sandbox=sandbox)
+            == here
+        )
+    with pytest.raises(Refusal, match="not a page"):
+        examiner.run("floor", arrangement=1, scheduler="http://127.0.0.1:1")
+
+
 def test_without_dask_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(Refusal, match=r'pip install "\.\[cluster\]"'):

@@ -33,6 +33,7 @@ def expected():
     ("spec", "source", "option"),
     [
         ("mine.py", "from json import load\n" + ABOVE_TABLE, None),
+        ("mine.py", "from numpy import load\n" + ABOVE_TABLE, None),
         ("mine.py:other", ABOVE_TABLE.replace("find", "other"), None),
         ("mine.py", "from beside.helper import find", None),
         ("beside.helper:find", "", None),
@@ -107,7 +108,8 @@ def test_another_interpreter_needs_only_numpy(tmp_path, expected):
     ("source", "arguments", "message"),
     [
         ("import nowhere", {}, "cannot be loaded. ModuleNotFoundError: No module named 'nowhere'"),
-        ("def find(:", {}, "SyntaxError"),
+        ("def find(:", {}, "cannot be loaded. SyntaxError"),
+        ("print('no model'); exit(1)", {}, "printed:\n  no model"),
         ("x = 1", {}, "defines none of find(picture)"),
         ("def load(): return 3", {}, "has no find or survey"),
         ("import os; os._exit(3)", {}, "exited with status 3"),
@@ -137,3 +139,78 @@ def test_a_survey_must_answer_each_picture():
 
     failures = examiner.run(survey, **ONE).arrangements[0].failures
     assert [f.reason[:41] for f in failures] == ["survey returned 2 answers for 3 pictures."] * 3
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_a_load_imported_from_beside_it_is_called(tmp_path, expected, in_process):
+    source = """
+        import sys
+        above_mm = 100
+        def find(picture):
+            return picture.points_mm[..., 2] > above_mm
+        def load():
+            sys.modules[__name__].above_mm = 5
+            return find
+    """
+    write(tmp_path / "model.py", source)
+    file = write(tmp_path / "mine.py", "from model import find, load")
+    assert examiner.run(file, in_process=in_process, **ONE).arrangements == expected
+
+
+def test_code_that_is_put_on_the_path_is_each_solutions_own_and_is_hashed(tmp_path):
+    source = "import sys, pathlib\nsys.path.insert(0, str(pathlib.Path(__file__).parent / 'src'))"
+    cards, path = [], list(sys.path)
+    for name, model in (("a", ABOVE_TABLE), ("b", "def find(picture): return []")):
+        write(tmp_path / name / "src/model.py", model)
+        file = write(tmp_path / name / "mine.py", source + "\nfrom model import find")
+        cards.append(examiner.run(file, in_process=True, **ONE))
+    assert [card.arrangements[0].counts.found for card in cards] == [1, 0]
+    assert cards[0].solution.source_hash != cards[1].solution.source_hash
+    assert sys.path == path
+
+
+def test_a_survey_may_fill_one_buffer_again(expected):
+    def survey(pictures):
+        mask = np.zeros(pictures[0].grey.shape, bool)
+        for picture in pictures:
+            mask[:] = picture.points_mm[..., 2] > 5
+            yield [mask]
+
+    assert examiner.run(survey, **ONE).arrangements == expected
+
+
+def test_a_solution_with_any_file_name_may_spawn_processes(tmp_path, expected):
+    source = """
+        import multiprocessing
+        from examiner import Report
+        def above(z_mm):
+            return Report(z_mm > 5)
+        def survey(pictures):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pool.map(above, [picture.points_mm[..., 2] for picture in pictures])
+    """
+    card = examiner.run(write(tmp_path / "my-solution.py", source), time_limit=10, **ONE)
+    assert card.arrangements == expected
+
+
+def test_an_interpreter_without_numpy_is_told_so(tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    with pytest.raises(Refusal, match="has no NumPy"):
+        examiner.run("rules", python=tmp_path / "env/bin/python", **ONE)
+
+
+def test_weights_beside_a_file_are_its_own_and_not_its_neighbours(tmp_path):
+    source = "def train(examples, folder): pass\ndef load(weights): return lambda picture: []"
+    mine, other = (write(tmp_path / name, source) for name in ("mine.py", "other.py"))
+    examine("train", "--solution", mine, "--count", 1, "--out", tmp_path / "weights")
+    assert examiner.run(mine, in_process=True, **ONE).solution.training
+    with pytest.raises(Refusal, match="It needs weights"):
+        examiner.run(other, in_process=True, **ONE)
+
+
+def test_numpys_numbers_are_numbers_and_a_mapping_is_no_cell():
+    assert len(examiner.run("floor", first=np.int64(3), count=np.int64(1)).arrangements) == 2
+    with pytest.raises(Refusal, match="where the path of a TOML file belongs"):
+        examiner.run("floor", cell={"zone": {}})
+    with pytest.raises(Refusal, match="Unknown solution"):
+        examiner.run("__main__:find")

@@ -65,9 +65,9 @@ def test_a_hang_that_never_lets_go_of_the_interpreter_is_ended_too(tmp_path):
 
 def test_one_that_fails_on_all_its_first_pictures_is_stopped(tmp_path):
     solution = misbehaving(
-        tmp_path, f"open({str(tmp_path / 'calls')!r}, 'a').write('\\n'); 1 / 0", "True"
+        tmp_path, f"open({str(tmp_path / 'calls')!r}, 'a').write('\\n'); print('hm'); 1 / 0", "True"
     )
-    with pytest.raises(Refusal, match=r"first 6 pictures.*ZeroDivisionError"):
+    with pytest.raises(Refusal, match=r"(?s)first 6 pictures.*ZeroDivisionError.*printed:.*hm"):
         examiner.run(solution, workers=1)
     assert lines_in(tmp_path / "calls") == 6
 
@@ -127,3 +127,34 @@ def test_nothing_is_left_running_after_ctrl_c_or_a_kill(tmp_path, sent):
     assert "Traceback" not in err
     if sent == signal.SIGINT:
         assert (program.returncode, "examine run --resume" in err) == (130, True)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_a_hang_that_holds_the_interpreter_does_not_outlive_the_examiner(tmp_path, sent):
+    pid = tmp_path / "pid"
+    act = f"open({str(pid)!r}, 'w').write(f'{{os.getpid()}}\\n'); sum(range(10**15))"
+    options = ["--arrangement", 1, "--time-limit", 99 if sent == signal.SIGTERM else 1.5]
+    program = start("run", "--solution", misbehaving(tmp_path, act), *options, cwd=tmp_path)
+    wait_until(lambda: lines_in(pid))
+    program.send_signal(sent)
+    program.communicate(timeout=30)
+    wait_until(lambda: not is_running(int(pid.read_text())), 15)
+
+
+def test_memory_that_forks_share_counts_once(tmp_path):
+    source = """
+        import multiprocessing, time
+        held = b"x" * 100_000_000
+        def find(picture):
+            with multiprocessing.get_context("fork").Pool(4) as pool:
+                pool.map(time.sleep, [0.15] * 4)
+    """
+    assert not examiner.run(
+        write(tmp_path / "m.py", source), arrangement=1, memory_limit=350
+    ).failures
+
+
+def test_a_solution_edited_during_the_run_is_not_loaded_again(tmp_path):
+    solution = misbehaving(tmp_path, "open(__file__, 'a').write('# edited'); os._exit(1)")
+    with pytest.raises(Refusal, match="was edited during the run"):
+        examiner.run(solution, arrangement=1)

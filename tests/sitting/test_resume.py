@@ -9,7 +9,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
-from support.program import examine, lines_in, start, wait_until, write
+from support.program import ABOVE_TABLE, examine, lines_in, start, wait_until, write
 
 FILES = ("reports.jsonl", "marks.jsonl", "floor.jsonl", "labels.jsonl", "scorecard.json")
 SOURCE = """
@@ -115,3 +115,50 @@ def test_a_run_that_is_still_going_cannot_be_resumed(tmp_path, monkeypatch, unbr
     finally:
         program.kill()
         program.communicate()
+
+
+def cut_short(run):
+    (run / "run.json").write_text(
+        (run / "run.json").read_text().replace('"complete": true', '"complete": false')
+    )
+    (run / "marks.jsonl").write_text("")
+
+
+READER = """
+    from pathlib import Path
+    def load(height):
+        above_mm = float(Path(height).read_text()) + float(Path("data", "more.txt").read_text())
+        return lambda picture: picture.points_mm[..., 2] > above_mm
+"""
+
+
+@pytest.mark.parametrize("changed", [None, "height.txt", "data/more.txt"])
+def test_relative_paths_hold_from_elsewhere_and_the_files_must_be_the_same(
+    tmp_path, monkeypatch, changed
+):
+    monkeypatch.chdir(tmp_path)
+    for name, text in (("pack/mine.py", READER), ("height.txt", "3"), ("data/more.txt", "2")):
+        write(tmp_path / name, text)
+    card = examiner.run("pack.mine", option={"height": "height.txt"}, arrangement=1, out="run")
+    cut_short(tmp_path / "run")
+    monkeypatch.chdir(tmp_path / "data")
+    if changed:
+        write(tmp_path / changed, "90")
+        with pytest.raises(Refusal, match=f"its file .*{changed} changed"):
+            examiner.run(resume="../run")
+    else:
+        assert examiner.run(resume="../run") == card
+
+
+def test_a_batch_goes_on_and_only_with_the_same_exam(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = [write(tmp_path / f"{name}.py", ABOVE_TABLE) for name in "abc"]
+    command = ["run", *(f"--solution={file}" for file in files), "--in-process", "--count", 1]
+    examine(*command, "--out", "marks")
+    table = (tmp_path / "marks/table.csv").read_bytes()
+    cut_short(tmp_path / "marks/b")
+    shutil.rmtree(tmp_path / "marks/c")
+    (tmp_path / "marks/table.csv").unlink()
+    assert "another exam" in examine(*command[:-1], 2, "--resume", "marks", status=2).stderr
+    examine(*command, "--resume", "marks")
+    assert (tmp_path / "marks/table.csv").read_bytes() == table

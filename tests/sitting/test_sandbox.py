@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import socket
 
 import pytest
@@ -105,3 +106,22 @@ def test_without_bubblewrap_the_flag_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(Refusal, match="apt-get install bubblewrap"):
         examiner.run("rules", sandbox=True)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize("names", [("a/look.py", "b/mine.py"), ("a.look", "b.mine")])
+def test_a_search_path_or_a_module_name_shows_no_run_and_no_rival(tmp_path, monkeypatch, names):
+    source = """
+        from pathlib import Path
+        from examiner import Doubt
+        def find(picture):
+            return [Doubt(str(path)) for path in Path().glob("*/*.*")]
+    """
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", ".")
+    write(tmp_path / "a/look.py", source)
+    write(tmp_path / "b/mine.py", ABOVE_TABLE)
+    examiner.run("floor", arrangement=1, out="old")
+    solutions = (f"--solution={name}" for name in names)
+    cards = json.loads(examine("run", *solutions, "--arrangement=1", "--sandbox", "--json").stdout)
+    assert list(cards[0]["families"]["ordinary"]["doubt_reasons"]) == ["a/look.py"]
