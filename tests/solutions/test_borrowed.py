@@ -20,7 +20,7 @@ def borrowed():
 
 
 def test_the_real_detector_sees_things_and_calls_them_something_else(borrowed):
-    answer = borrowed.find(example("crowded").picture)
+    answer = borrowed.find(example("crowded", 9002).picture)
     assert reports_in(answer) == []
     assert answer
     assert all(doubt.reason.startswith("named ") for doubt in answer)

@@ -39,14 +39,20 @@ def test_a_few_steps_teach_the_detector_that_these_are_cups(tmp_path):
         part("pretrained.view").painted(examples[1].picture), detector.SIZE
     )
 
-    def cups(model):
+    def cups_and_loss(model):
+        cup = model.config.label2id["cup"]
+        boxes = part("finetuned.learning").boxes_of(examples[1]).to(image.device)
+        label = {"boxes": boxes, "class_labels": boxes.new_full([len(boxes)], cup).long()}
         with torch.no_grad():
-            chances = model.to(image.device)(image).logits.softmax(-1)
-        return chances[..., model.config.label2id["cup"]].sum()
+            answer = model.to(image.device)(image, labels=[label])
+        return answer.logits.softmax(-1)[..., cup].sum(), answer.loss
 
     name = part("pretrained.options").DETECTOR
     adapted = part("finetuned.adapter").adapted_detector(name, tmp_path / "adapter.safetensors")
-    assert cups(detector.fetch_detector(name)) < 1 < cups(adapted)
+    cups_before, loss_before = cups_and_loss(detector.fetch_detector(name))
+    cups, loss = cups_and_loss(adapted)
+    assert cups > 30 * cups_before
+    assert loss < 0.75 * loss_before
 
 
 @pytest.mark.extras
