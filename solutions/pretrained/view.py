@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 
 from examiner import Picture
 
+from ..table import require_pose
+
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 
@@ -14,6 +16,7 @@ TABLE_MM = 0.15
 
 def heights_mm(picture: Picture) -> Floats:
     """Height above the table; 0 where there is no reading."""
+    require_pose(picture)
     return np.nan_to_num(picture.points_mm[..., 2])
 
 
