@@ -52,6 +52,6 @@ def train(
     options.positive("epochs", epochs)
     options.one_of("precision", precision, options.PRECISIONS)
     options.one_of("extent", examples.extent, ("visible",))
-    from .classifier import fit
+    from .learning import fit
 
     fit(examples, folder / FILE, outliner, epochs, precision)

@@ -50,7 +50,7 @@ def test_two_glasses_measure_wider_than_one_and_show_a_second_lid():
 
 @pytest.mark.extras
 def test_the_right_call_on_an_outline():
-    ids, verdict = np.repeat(np.uint8([0, 1, 2]), 10), part("keeper.classifier").verdict
+    ids, verdict = np.repeat(np.uint8([0, 1, 2]), 10), part("keeper.learning").verdict
     at = np.arange(30)
     assert verdict((at >= 10) & (at < 18), ids) == pytest.approx([0.8, 0.2, 0])
     assert verdict((at >= 10) & (at < 14), ids) == [0, 1, 0]

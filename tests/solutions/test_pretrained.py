@@ -19,6 +19,15 @@ def test_importing_the_four_loads_no_model_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False False\n"
 
 
+@pytest.mark.extras
+def test_loading_the_four_imports_nothing_that_the_sandbox_hides():
+    code = "import sys; from examiner.solutions import borrowed, finetuned, keeper, transformer\n"
+    code += "borrowed.load()\n" + "".join(f"{n}.load({shipped(n)!r})\n" for n in FOUR[1:])
+    modules = subprocess.check_output([sys.executable, "-c", code + "print(*sys.modules)"]).split()
+    assert b"examiner.solutions.keeper.choosing" in modules
+    assert not {b"examiner.arrangements", b"examiner.world.render"} & set(modules)
+
+
 @pytest.mark.parametrize("name", FOUR)
 @pytest.mark.parametrize(
     "option, value",
