@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from examiner.commands import console, options
+from examiner.commands.threads import keep_to_one_thread
 
 Submissions = Annotated[
     list[str],
@@ -35,6 +36,7 @@ def grade(
     csv: options.Csv = False,
 ) -> None:
     """Mark files of masks. Each is saved as a run."""
+    keep_to_one_thread()
     from examiner.commands.present import mark_all
     from examiner.exam.exported import open_exam
     from examiner.formats.saved_run import SavedRun

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from examiner.commands import console, options
+from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import Refusal
 
 Sweep = Annotated[
@@ -30,6 +31,7 @@ def rescore(
 
     --set changes the run's own contract; --contract replaces it.
     """
+    keep_to_one_thread()
     from examiner.commands.present import mark_all
     from examiner.formats.saved_run import SavedRun
     from examiner.sitting.clauses import as_contract

@@ -8,6 +8,7 @@ from typer import Option
 
 from examiner.commands import console, options
 from examiner.commands.options import EXAM, OUTPUT, SITTING
+from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import Refusal
 
 Solutions = Annotated[
@@ -77,6 +78,8 @@ def run(
 
     The standard exam is arrangements 10000 to 10099, ordinary and crowded.
     """
+    if not in_process:
+        keep_to_one_thread()
     from examiner.commands.present import conclude, mark_all
     from examiner.formats.saved_run import SETTINGS, SavedRun
     from examiner.sitting.loop import Venue
