@@ -2,14 +2,22 @@
 
 import json
 import shutil
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 import examiner
+from examiner.formats.weights import hash_weights
 from support.program import examine, write
 
 SAMPLES = Path(__file__).parents[1] / "samples"
+SHIPPED = {
+    "trained": "10c8931353bfcdb2",
+    "finetuned": "8697e80b2e785d1e",
+    "keeper": "cad54855343e1db2",
+    "transformer": "f4ce89484fdf7913",
+}
 
 
 @pytest.fixture
@@ -60,3 +68,9 @@ def test_weights_keep_their_record(tmp_path):
     assert card.notes == (
         "Warning: the weights were trained on arrangements that are in this exam.",
     )
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_shipped_weights_are_the_samples_of_format_1(name):
+    """Each solution's tests load them. Before replacing any, copy it to samples/, with a test."""
+    assert hash_weights(files(f"examiner.solutions.{name}") / "weights") == SHIPPED[name]
