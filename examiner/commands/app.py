@@ -1,6 +1,8 @@
 """The `examine` program: its commands, and what becomes of a refusal."""
 
+import os
 import signal
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
@@ -82,12 +84,15 @@ for _command in (
     app.command()(_plainly(_command))
 
 
+def _stop_as_on_ctrl_c(number: signal.Signals) -> None:
+    """So that a solution's processes are ended, and the way to resume is told."""
+    if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+        signal.signal(number, signal.default_int_handler)
+        os.register_at_fork(after_in_child=lambda: signal.signal(number, signal.SIG_DFL))
+
+
 def main() -> None:
-    # As on Ctrl-C, so that a solution's processes are ended and the way to resume is told.
-    for name in ("SIGTERM", "SIGHUP"):
-        if (
-            hasattr(signal, name)
-            and signal.getsignal(number := getattr(signal, name)) is signal.SIG_DFL
-        ):
-            signal.signal(number, signal.default_int_handler)
+    if sys.platform != "win32":
+        _stop_as_on_ctrl_c(signal.SIGTERM)
+        _stop_as_on_ctrl_c(signal.SIGHUP)
     app()

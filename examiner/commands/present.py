@@ -19,6 +19,7 @@ from examiner.formats.run_writer import refuse_if_used
 from examiner.formats.saved_run import LOG, SCORECARD, SavedRun
 from examiner.marking.summary import summarise
 from examiner.sitting.folders import folder_names, new_folder
+from examiner.sitting.resume import Changed
 from examiner.sitting.solver import where_it_failed
 
 TABLE = "table.csv"
@@ -122,6 +123,8 @@ def conclude(run: SavedRun, as_json: bool, as_csv: bool = False) -> NoReturn:
 def _attempt(name: str, folder: Path, mark: Mark) -> Entry:
     try:
         run = mark(name, folder)
+    except Changed:
+        raise
     except Refusal as refusal:
         return Entry(name, reason=str(refusal))
     for text in run.overview.notes:

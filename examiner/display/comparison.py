@@ -12,7 +12,7 @@ from rich.table import Table
 from examiner.display import text
 from examiner.marking.summary import BLOCK
 from examiner.ranking.comparison import Comparison, Estimate, Gap, GlassName, HeadToHead, Ranking
-from examiner.ranking.figures import FIGURES
+from examiner.ranking.figures import FIGURES, PLACES
 
 _BESIDE = ("score", "found", "merged", "coverage", "spill", "mean_place_excess_mm")
 _MOST_LISTED = 20
@@ -131,6 +131,9 @@ def _ranking(ranking: Ranking, by: str) -> _Section:
         which = "Every other run" if remarks else "Each run"
         pair = len(ranking.standings) == 2
         remarks.append("The two are separated." if pair else f"{which} is separated from the next.")
+    if by in PLACES and ranking.shared_glasses is not None:
+        shared = text.plural(ranking.shared_glasses, "glass")
+        remarks.append(f"This rests only on the {shared} that every run found.")
     unit = "arrangements"
     if ranking.tables < ranking.arrangements:
         unit, scenes = "scenes", text.plural(ranking.tables, "scene")

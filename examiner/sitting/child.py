@@ -71,7 +71,9 @@ def _answer(loaded: Any, header: Any, body: bytes) -> tuple[Any, bytes]:
     from examiner.sitting import wire
 
     pictures, began = wire.unpack_pictures(header, body), time.process_time()
-    results = loaded.attempt(pictures)
+    pid, results = os.getpid(), loaded.attempt(pictures)
+    if os.getpid() != pid:  # a fork of the solution's, on its way out by sys.exit
+        os._exit(0)
     reply = {
         "cpu_seconds": time.process_time() - began,
         "results": [

@@ -13,6 +13,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from examiner.errors import Refusal
+from examiner.formats.weights import hash_files
 from examiner.picture import Picture
 from examiner.returned import MAX_REASON, MAX_REPORTS, checked_parts, plain_text
 from examiner.sitting import wire
@@ -71,7 +72,9 @@ class OwnProcess(Solver):
         self._process: Process | None = None
         self._is_survey: bool | None = None
         self._closed = False
-        self._source = solution.root and solution.source_hash()
+        self._code = (
+            {file: hash_files([file]) for file in solution.files()} if solution.root else {}
+        )
 
     def _surveys(self) -> bool:
         if self._is_survey is None:
@@ -99,8 +102,9 @@ class OwnProcess(Solver):
         if self._closed:
             raise Unfit("The run was stopped.")
         limits, solution = self._isolation.limits, self.solution
-        if self._is_survey is not None and self._source and self._source != solution.source_hash():
-            raise Refusal(f"{solution.name} was edited during the run. Put it back as it was.")
+        for file, content in self._code.items():
+            if hash_files([file]) != content:
+                raise Refusal(f"{file} was changed during the run. Put it back as it was.")
         order: dict[str, object] = {
             "target": solution.target,
             "options": solution.options,

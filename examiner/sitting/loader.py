@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import inspect
 import sys
 import traceback
 from bdb import BdbQuit
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,12 @@ from examiner.returned import plain_text, read_returned
 
 MAX_FAULT_TEXT = 4000
 _STANDARD = Path(traceback.__file__).parent
-_OUR_FRAMES = (str(Path(__file__).parent), str(Path(__file__).parent.parent / "returned.py"), "<fr")
+_OUR_FRAMES = (
+    str(Path(__file__).parent),
+    str(Path(__file__).parent.parent / "returned.py"),
+    str(contextlib.__file__),
+    "<fr",
+)
 
 
 class Target(NamedTuple):
@@ -47,7 +52,7 @@ class Result(NamedTuple):
     fault: Fault | None = None
 
 
-@contextmanager
+@contextlib.contextmanager
 def imported(target: Target) -> Iterator[Any]:
     """The solution's module. Afterwards its files are forgotten, as the next may reuse names."""
     known, path = set(sys.modules), list(sys.path)
@@ -105,8 +110,9 @@ def bind_options(
 ) -> Callable[..., Any]:
     """Every one of the user's options must be taken; what the examiner offers may be declined."""
     names = parameters(function)
+    taken_anyway = offered.keys() - {"weights"}  # the extent reaches train() through its examples
     for key in options:
-        if names is not None and key not in names[skip:] and key not in offered:
+        if names is not None and key not in names[skip:] and key not in taken_anyway:
             raise unknown("option", key, names[skip:] or ["(it takes none)"])
     given = {**offered, **options}
     weights = inspect.signature(function).parameters.get("weights")

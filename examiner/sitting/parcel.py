@@ -43,7 +43,11 @@ class Parcel:
         solution, code, weights, within = job.solution, {}, {}, None
         if solution and (root := solution.root):
             private = [path.resolve() for path in job.isolation.hidden] if job.isolation else []
-            own = (file for file in solution.files() if not any(map(file.is_relative_to, private)))
+            own = (
+                file
+                for file in solution.files()
+                if not any(map(file.resolve().is_relative_to, private))
+            )
             code = _contents([*own, *solution.data(private)], root)
             if Path.cwd().resolve().is_relative_to(root):
                 within = Path.cwd().resolve().relative_to(root).as_posix()

@@ -15,6 +15,10 @@ from examiner.sitting.solution import split_spec
 from examiner.world.cell import Cell
 
 
+class Changed(Refusal):
+    """This stops a whole batch, since a row that said so would take the place of its marks."""
+
+
 def resume_run(request: Request, folder: Path, venue: Venue, *, whole: bool = False) -> SavedRun:
     """Do what is left of a run. What the request gives must agree with what it was.
 
@@ -37,9 +41,9 @@ def resume_run(request: Request, folder: Path, venue: Venue, *, whole: bool = Fa
     with chdir(began_in if moved else "."):
         job, now = plan(asked, venue, [folder, *hidden])
         if changed := list(_changes(was, now)):
-            raise Refusal(
-                f"Cannot resume {run.folder}: {' and '.join(changed)} changed since it began. "
-                "Put that back, or start a new run."
+            raise Changed(
+                f"Cannot resume {run.folder}: {' and '.join(changed[:5])} changed since it began. "
+                "Put that back, or remove the run and begin it again."
             )
         if not was.complete:
             sit(job, RunWriter.resume(folder, was), venue)
@@ -62,6 +66,7 @@ def require_same_exam(request: Request, batch: Path) -> None:
 def _changes(was: RunSettings, now: RunSettings) -> Iterator[str]:
     def facts(settings: RunSettings) -> dict[str, object]:
         solution, exam, request = settings.solution, settings.exam, settings.request or {}
+        data = {} if was.complete else settings.data_hashes  # a finished run reads no more
         function = split_spec(str(request.get("solution")))[1]
         return {
             "the solution's source": (solution.source_hash, function),
@@ -74,8 +79,8 @@ def _changes(was: RunSettings, now: RunSettings) -> Iterator[str]:
             "--coco": settings.coco,
             "the examiner's version": settings.versions["glass-examiner"],
             **{f"--{name.replace('_', '-')}": request.get(name) for name in OWN_PROCESS},
-            **{f"its file {name}": content for name, content in settings.data_hashes.items()},
+            **{f"its file {name}": content for name, content in data.items()},
         }
 
     before, after = facts(was), facts(now)
-    return (name for name in before if before[name] != after.get(name))
+    return (name for name in before | after if before.get(name) != after.get(name))

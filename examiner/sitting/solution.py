@@ -54,12 +54,14 @@ class Solution:
         return sorted({*imported, *(file for file in named if file.suffix == ".py")})
 
     def data(self, private: Iterable[Path]) -> list[Path]:
-        """The other files that it or an option names, as far as they stand in its folder."""
+        """The other files that it or an option names."""
         if self.root is None:
             return []
         code, hidden = self.files(), [path.resolve() for path in private]
         named = sources.named_files(code, self.root, self.options.values())
-        return [f for f in named if f not in code and not any(map(f.is_relative_to, hidden))]
+        return [
+            f for f in named if f not in code and not any(map(f.resolve().is_relative_to, hidden))
+        ]
 
     def source_hash(self) -> str | None:
         return hash_files(self.files()) if self.file else None

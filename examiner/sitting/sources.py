@@ -95,14 +95,20 @@ def _along(folder: Path, name: str) -> Iterator[Path]:
 
 
 def named_files(sources: list[Path], root: Path, options: Iterable[object] = ()) -> list[Path]:
-    """What it probably opens: files and folders under `root`, named by a string or option."""
-    paths = [Path(str(option)) for option in options if _could_be_path(option)]
+    """What it probably reads: whatever an option names, and what its strings name under `root`."""
+    paths = {_joined(Path.cwd(), option) for option in options if _could_be_path(option)}
     for file in sources:
         texts = {node.value for node in ast.walk(parse(file)) if isinstance(node, ast.Constant)}
         bases = {root, file.parent, Path.cwd()}
-        paths += [base / str(text) for text in texts if _could_be_path(text) for base in bases]
-    inside = {path for path in map(Path.resolve, paths) if root in path.parents}
-    return sorted({file for path in inside for file in _files_at(path)})
+        named = (_joined(base, text) for text in texts if _could_be_path(text) for base in bases)
+        paths |= {path for path in named if root in path.parents}
+    files = (file for path in paths if not root.is_relative_to(path) for file in _files_at(path))
+    return sorted({file for file in files if file.suffix != ".log"})
+
+
+def _joined(base: Path, text: object) -> Path:
+    """Links are not followed: one in its folder is its own, wherever it leads."""
+    return Path(os.path.normpath(base / str(text)))
 
 
 def _could_be_path(text: object) -> bool:

@@ -188,3 +188,9 @@ def test_one_scene_without_poses_gives_no_interval(tmp_path):
     examiner.run("floor", exam=write_scene(tmp_path / "scene", posed=False), out=run)
     assert "The pictures are of 1 scene" in examine("compare", run, run).stdout
     assert "needs an interval" in examine("compare", run, run, "--fail-if-worse", status=2).stderr
+
+
+def test_a_ranking_by_place_says_how_few_glasses_it_rests_on():
+    found = as_json("floor", "gapped", "eroded", "--by", "place")["rankings"][0]["shared_glasses"]
+    shown = examine("compare", "floor", "gapped", "eroded", "--by", "place").stdout
+    assert f"rests only on the {found} glasses" in shown

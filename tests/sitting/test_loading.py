@@ -117,6 +117,7 @@ def test_another_interpreter_needs_only_numpy(tmp_path, expected):
         ("NEEDS = ('nowhere',)\nEXTRA = 'models'", {}, 'pip install ".[models]"'),
         (ABOVE_TABLE, {"option": {"a": 1}}, "takes no options; got a"),
         ("def load(height=1): pass", {"option": {"hieght": 1}}, "Did you mean 'height'?"),
+        ("def load(): pass", {"option": {"weights": __file__}}, "Unknown option 'weights'"),
         (ABOVE_TABLE, {"option": ["a"]}, "write it as NAME=VALUE"),
         (ABOVE_TABLE, {"python": "no-such-python"}, "not a program"),
         (ABOVE_TABLE, {"in_process": True, "time_limit": 1}, "--time-limit cannot apply"),

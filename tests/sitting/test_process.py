@@ -156,5 +156,18 @@ def test_memory_that_forks_share_counts_once(tmp_path):
 
 def test_a_solution_edited_during_the_run_is_not_loaded_again(tmp_path):
     solution = misbehaving(tmp_path, "open(__file__, 'a').write('# edited'); os._exit(1)")
-    with pytest.raises(Refusal, match="was edited during the run"):
+    with pytest.raises(Refusal, match="py was changed during the run"):
         examiner.run(solution, arrangement=1)
+
+
+def test_a_fork_may_leave_by_sys_exit(tmp_path):
+    solution = misbehaving(tmp_path, "os.waitpid(os.fork() or exit(0), 0)")
+    assert not examiner.run(solution, arrangement=1, time_limit=5).failures
+
+
+def test_a_pool_in_our_own_process_ends_quietly(tmp_path):
+    act = "pool = __import__('multiprocessing').Pool(1); pool.apply_async(time.sleep, [9]); "
+    solution = misbehaving(tmp_path, act + "time.sleep(0.2); pool.terminate()")
+    options = ["--arrangement", 1, "--in-process"]
+    program = start("run", "--solution", solution, *options, cwd=tmp_path)
+    assert ("Traceback" in program.communicate()[1], program.returncode) == (False, 0)

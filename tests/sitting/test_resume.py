@@ -161,4 +161,27 @@ def test_a_batch_goes_on_and_only_with_the_same_exam(tmp_path, monkeypatch):
     (tmp_path / "marks/table.csv").unlink()
     assert "another exam" in examine(*command[:-1], 2, "--resume", "marks", status=2).stderr
     examine(*command, "--resume", "marks")
+    assert "--coco changed" in examine(*command, "--no-coco", "--resume", "marks", status=2).stderr
     assert (tmp_path / "marks/table.csv").read_bytes() == table
+
+
+@pytest.mark.parametrize("changed", ["mine/new.json", "linked.json", "given.json", "mine/a.log"])
+def test_a_file_that_is_new_linked_or_elsewhere_counts_and_a_log_does_not(tmp_path, changed):
+    source = """
+        NAMES = "new.json", "link.json", "loop", "a.log"
+        def load(config):
+            return lambda picture: []
+    """
+    file, given = write(tmp_path / "mine/mine.py", source), write(tmp_path / "given.json", "1")
+    (tmp_path / "mine/link.json").symlink_to(write(tmp_path / "linked.json", "1"))
+    (tmp_path / "mine/loop").symlink_to("loop")
+    run = tmp_path / "run"
+    card = examiner.run(file, option={"config": given}, arrangement=1, in_process=True, out=run)
+    write(tmp_path / changed, "2")
+    assert examiner.run(resume=run) == card
+    cut_short(run)
+    if changed.endswith(".log"):
+        assert examiner.run(resume=run) == card
+    else:
+        with pytest.raises(Refusal, match=r"its file .*json changed"):
+            examiner.run(resume=run)
