@@ -1,6 +1,7 @@
 """The secret from which a contest's arrangements are drawn."""
 
 import hashlib
+import unicodedata
 from pathlib import Path
 
 from examiner.errors import Refusal
@@ -10,7 +11,7 @@ _MOST_CHARACTERS = 65536
 
 
 def read_secret(path: AnyPath) -> bytes:
-    """The file's words, so that line endings and a byte-order mark make no other exam."""
+    """The file's words, so that line endings, a byte-order mark or split accents change no exam."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(_MOST_CHARACTERS + 1)
@@ -23,7 +24,7 @@ def read_secret(path: AnyPath) -> bytes:
             f"The secret file {path} must hold UTF-8 text of 1 to {_MOST_CHARACTERS} characters. "
             'Make one with: python -c "import secrets; print(secrets.token_hex())" > secret.txt'
         )
-    return " ".join(text.split()).encode()
+    return unicodedata.normalize("NFC", " ".join(text.split())).encode()
 
 
 def secret_fingerprint(secret: bytes) -> str:

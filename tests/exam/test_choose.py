@@ -49,6 +49,7 @@ def test_a_secret_is_the_same_however_it_was_saved_and_an_empty_one_is_refused(t
     assert (
         identity(b"open sesame") == identity(b"\xef\xbb\xbfopen sesame\r\n") != identity(b"other")
     )
+    assert identity("s\u00e9same".encode()) == identity("se\u0301same".encode())
     assert "sesame" not in identity(b"open sesame").model_dump_json()
     with pytest.raises(Refusal, match="must hold UTF-8 text"):
         identity(b" \n")
