@@ -134,7 +134,7 @@ def _attempt(name: str, folder: Path, mark: Mark) -> Entry:
 
 def _entry(name: str, run: SavedRun) -> Entry:
     reason = _first(run) if run.overview.failures else ""
-    return Entry(name, run.folder, summarise(run.marks()), reason)
+    return Entry(name, run.folder, summarise(run.marks()), reason, run.overview.notes)
 
 
 def _print_json(entries: Sequence[Entry]) -> None:

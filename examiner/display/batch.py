@@ -22,6 +22,7 @@ class Entry:
     """Over the whole exam; None if it could not be marked."""
     reason: str = ""
     """Why it could not be, or its first failure."""
+    notes: Sequence[str] = ()
 
     @property
     def status(self) -> str:
@@ -64,10 +65,12 @@ def batch_rows(entries: Sequence[Entry]) -> Iterator[Sequence[object]]:
         "mean_place_excess_mm",
         "run",
         "reason",
+        "notes",
     ]
     for entry in entries:
         figures: list[object] = [None] * (2 + len(Counts.model_fields) + len(_MEDIANS))
         if s := entry.summary:
             medians = (getattr(s, name).median for name in _MEDIANS)
             figures = [s.score, *vars(s.counts).values(), *medians, s.mean_place_excess_mm]
-        yield [entry.name, entry.status, *figures, entry.folder and str(entry.folder), entry.reason]
+        folder = entry.folder and str(entry.folder)
+        yield [entry.name, entry.status, *figures, folder, entry.reason, " ".join(entry.notes)]
