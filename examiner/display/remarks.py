@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from examiner.display.evidence import Evidence
 from examiner.display.text import percent
+from examiner.marking.contract import is_under
 from examiner.marking.match import seen_part
 from examiner.scorecard import GlassMarks
 
@@ -82,7 +83,7 @@ def _why_unreported(number: int, picture: Evidence) -> str:
     for report in picture.set_aside:
         if (seen_part(report) & visible).any():
             least = picture.contract.min_confidence
-            if report.confidence is not None and report.confidence < least:
+            if is_under(report.confidence, least):
                 return f"where a mask on it had confidence {report.confidence:g}, under {least:g}"
             return f"where a mask on it had under {picture.contract.min_pixels:,} usable pixels"
     return "which has no report of it"

@@ -23,3 +23,8 @@ class Contract(Settings):
     rim_band_mm: Annotated[float, Field(ge=0)] = 8.0
     width_percentile: Annotated[float, Field(ge=0, le=100)] = 95.0
     step: Literal["rim-mean", "fitted"] = "rim-mean"
+
+
+def is_under(confidence: float | None, least: float) -> bool:
+    """Networks give float32, whose 0.7 is 0.69999999: that much rounding is not "under 0.7"."""
+    return confidence is not None and confidence < least * (1 - 2**-24)

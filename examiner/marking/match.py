@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.marking.contract import Contract
+from examiner.marking.contract import Contract, is_under
 from examiner.picture import Mask, Report
 from examiner.scene import View
 
@@ -106,8 +106,8 @@ def match(
     """A picture's sightings, and how many of its reports were too small."""
     sightings, too_small = [], 0
     in_order = sorted(((_content(r), r) for r in reports), key=itemgetter(0), reverse=True)
-    for rank, ((mask, asserted, confidence), report) in enumerate(in_order):
-        if confidence < contract.min_confidence:
+    for rank, ((mask, asserted, _), report) in enumerate(in_order):
+        if is_under(report.confidence, contract.min_confidence):
             continue
         seen = _bits(mask) & ~_bits(asserted) if asserted else _bits(mask)
         if key.read_among(seen) < contract.min_pixels:

@@ -1,17 +1,18 @@
 """From a run's lines on disk to its scorecard. A resumed run ends just as an unbroken one does."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from examiner.formats.answers import Answer, CodedReport, encode
 from examiner.formats.saved_run import SavedRun
 from examiner.marking.coco import CocoPicture, coco_figures
-from examiner.marking.contract import Extent
+from examiner.marking.contract import Extent, is_under
 from examiner.marking.match import seen_part
 from examiner.marking.summary import family_marks
 from examiner.scorecard import CocoFigures, FamilyMarks, Overview
 
 LOW_CONFIDENCE = 0.25
+_SPECKS_A_GLASS = 20
 
 
 def overview_of(run: SavedRun) -> Overview:
@@ -26,6 +27,7 @@ def overview_of(run: SavedRun) -> Overview:
         notes=(
             *settings.notes,
             *_confidence_hint(run, families.values()),
+            *_specks(families.values()),
             *_astray(families.values()),
             *_out_of_sight(families.values()),
         ),
@@ -61,6 +63,16 @@ def _claimed(report: CodedReport, answer: Answer, extent: Extent) -> str:
     return encode(seen_part(report.decoded(answer.size)))
 
 
+def _specks(families: Collection[FamilyMarks]) -> Iterator[str]:
+    """A soft mask of integers reads as labels: its core is marked, and its edge is all specks."""
+    specks = sum(family.counts.too_small for family in families)
+    if specks > _SPECKS_A_GLASS * max(1, sum(family.counts.put_out for family in families)):
+        yield (
+            f"{specks:,} reports are too small to mark. Each value in an array of integers is a "
+            "mask of its own: if yours hold probabilities or were resized, threshold them first."
+        )
+
+
 def _astray(families: Iterable[FamilyMarks]) -> Iterator[str]:
     """Pictures have the same names under every secret and cell, so only the masks can tell."""
     medians = [(f.spill.median or 0, f.coverage.median or 0) for f in families if f.counts.found]
@@ -85,7 +97,7 @@ def _confidence_hint(run: SavedRun, families: Iterable[FamilyMarks]) -> Iterator
     if not needless or run.settings.contract.min_confidence:
         return
     low = sum(
-        report.confidence is not None and report.confidence < LOW_CONFIDENCE
+        is_under(report.confidence, LOW_CONFIDENCE)
         for answers in run.answers()
         for answer in answers.pictures
         for report in answer.reports

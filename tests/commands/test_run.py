@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -86,6 +87,16 @@ def test_doubts_are_counted_and_low_confidence_gets_a_hint(tmp_path):
     result = examine("run", "--solution", write(tmp_path / "m.py", source), "--count", 1)
     assert "Doubt ×6: glare" in result.stdout
     assert "--set min_confidence=" in result.stderr
+
+
+@pytest.mark.parametrize(("threshold", "noted"), [(False, True), (True, False)])
+def test_a_soft_mask_of_integers_gets_a_note(threshold, noted):
+    def find(picture):
+        soft = cv2.GaussianBlur((picture.points_mm[..., 2] > 5) * np.uint8(255), (0, 0), 1)
+        return soft > 127 if threshold else soft
+
+    notes = examiner.run(find, arrangement=10038, workers=1).notes
+    assert any("threshold them first" in note for note in notes) == noted
 
 
 @pytest.mark.parametrize(

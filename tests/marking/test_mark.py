@@ -57,6 +57,15 @@ def test_low_confidence_is_set_aside_before_size_and_counts_nowhere():
         assert counted(mark(ONE, {2: [Report(A, None, confidence)]}, min_confidence=0.5)) == FOUND
 
 
+@pytest.mark.parametrize("least", [0.01, 0.35, 0.7, 0.9, 0.95])
+def test_a_float32_confidence_at_the_threshold_passes_and_the_next_one_down_does_not(least):
+    at = np.float32(least)
+    assert float(at) < least
+    for confidence, counts in ((at, FOUND), (np.nextafter(at, np.float32(0)), MISSED)):
+        reports = {2: [Report(A, None, float(confidence))]}
+        assert counted(mark(ONE, reports, min_confidence=least)) == counts
+
+
 def test_the_table_is_no_candidate_and_only_no_glass_at_all_is_false():
     assert counted(mark(ONE, {2: [TABLE | first(A, 1)]})) == FOUND
     marks = mark(ONE, {1: [TABLE], 2: [A], 3: [TABLE]})
