@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/examine run --solution trained
 
 test: .venv/installed-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from typing import Any
 
 from examiner import Contract, Refusal
 from examiner.exam.choose import choose_exam
-from examiner.formats.saved_run import SavedRun
+from examiner.runs.saved import SavedRun
 from examiner.scorecard import Breakdown, Summary
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"

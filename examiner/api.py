@@ -7,15 +7,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from examiner.errors import Refusal
-from examiner.exam.choose import OneOrMore, several
-from examiner.marking.contract import Contract
+from examiner.marking.contract import Contract, as_contract
+from examiner.options import OneOrMore, Pairs, several
+from examiner.runs.loop import Executor
+from examiner.runs.request import Request
+from examiner.runs.resume import resume_run
+from examiner.runs.start import run_solution
 from examiner.scorecard import Scorecard
 from examiner.settings import AnyPath
-from examiner.sitting.clauses import Pairs, as_contract
-from examiner.sitting.loop import Venue
-from examiner.sitting.request import Request
-from examiner.sitting.resume import resume_run
-from examiner.sitting.run import run_solution
 from examiner.world.cell import Cell
 
 
@@ -52,13 +51,13 @@ def run(
     Bad input raises `Refusal`; a failure on a picture is counted in the scorecard.
     """
     request = Request.among(locals())
-    venue = Venue(workers, scheduler)
+    executor = Executor(workers, scheduler)
     if resume is not None:
         if out is not None:
             raise Refusal("A resumed run stays in its folder, so leave out `out`.")
-        return resume_run(request, Path(resume), venue).scorecard()
+        return resume_run(request, Path(resume), executor).scorecard()
     with _folder(out) as folder:
-        return run_solution(request, folder, venue).scorecard()
+        return run_solution(request, folder, executor).scorecard()
 
 
 def grade(
@@ -80,13 +79,13 @@ def grade(
     The run is saved only if `out` names a folder for it. Bad input raises `Refusal`.
     """
     from examiner.exam.exported import open_exam
-    from examiner.sitting.remark import grade_submission
+    from examiner.runs.rescore import grade_submission
 
-    rules, venue = as_contract(contract, set), Venue(workers, scheduler)
+    rules, executor = as_contract(contract, set), Executor(workers, scheduler)
     opened = open_exam(Path(exam), secret_file, several(layout))
     chosen = None if category is None else str(category)
     with _folder(out) as folder:
-        saved = grade_submission(Path(submission), opened, rules, folder, venue, chosen, coco)
+        saved = grade_submission(Path(submission), opened, rules, folder, executor, chosen, coco)
         return saved.scorecard()
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -21,3 +22,24 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> Refusal:
 def install_hint(extra: str) -> str:
     """How to get one of the package's extras."""
     return f'Install it from the project\'s folder with: pip install ".[{extra}]"'
+
+
+def plain_text(text: str) -> str:
+    """Text that can be saved as UTF-8: Python's own may hold lone surrogates."""
+    return text.encode(errors="replace").decode()
+
+
+@contextmanager
+def reading(where: object) -> Iterator[None]:
+    """Make a refusal name the file or record that caused it."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(plain_text(f"{where}: {refusal}")) from None
+    except OSError as error:
+        cause = f"Cannot read {error.filename or where}: {error.strerror}. Check the path."
+        raise Refusal(plain_text(cause)) from None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

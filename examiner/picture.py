@@ -35,6 +35,8 @@ class Picture:
     kind: str
     sizes: Mapping[str, tuple[float, float]]
     """The kind's (least, most) for height_mm, width_mm, base and any stem_mm and stem_top."""
+    colour: NDArray[np.uint8] | None = None
+    """(rows, columns, 3) RGB, if the camera gives it. `grey` is then its brightness."""
 
     @cached_property
     def points_mm(self) -> Floats:
@@ -62,6 +64,11 @@ class Doubt:
     reason: str
 
 
+def ray_matrix(camera: Camera) -> NDArray[np.float64]:
+    """3×3: takes a pixel's (column, row, 1) to its ray in the world's axes, per mm of depth."""
+    return camera.pose[:3, :3] @ np.linalg.inv(camera.matrix)
+
+
 def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> tuple[Floats, ...]:
     """World x, y and z of each pixel's ray, per mm of depth: read-only, stored by column."""
     return _rays(tuple(camera.matrix.ravel().tolist()), tuple(camera.pose.ravel().tolist()), shape)
@@ -71,7 +78,7 @@ def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> tuple[Floats, ...]:
 def _rays(
     matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, ...]
 ) -> tuple[Floats, ...]:
-    turn = np.reshape(pose, (4, 4))[:3, :3] @ np.linalg.inv(np.reshape(matrix, (3, 3)))
+    turn = ray_matrix(Camera(np.reshape(matrix, (3, 3)), np.reshape(pose, (4, 4))))
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     planes = tuple(
         np.asfortranarray(a * columns + b * rows + c, dtype=np.float32) for a, b, c in turn

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, plain_text
 from examiner.picture import Doubt, Mask, Report
 
 MAX_REPORTS = 1000
@@ -38,6 +38,18 @@ def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[Report], 
 
 def too_many_reports() -> Refusal:
     return Refusal(f"More than {MAX_REPORTS} reports in one picture. Keep only the confident ones.")
+
+
+def most_coded_bytes(shape: tuple[int, ...]) -> int:
+    """Of one picture's masks together, as COCO's compressed runs."""
+    return max(1_000_000, shape[0] * shape[1])
+
+
+def too_ragged(shape: tuple[int, ...]) -> Refusal:
+    return Refusal(
+        f"One picture's masks take over {most_coded_bytes(shape):,} bytes as compressed runs, so "
+        "they are mostly specks or stripes. Keep only the confident ones, and smooth them."
+    )
 
 
 def _items(returned: Any, shape: tuple[int, ...]) -> Iterator[Report | Doubt]:
@@ -159,8 +171,3 @@ def _reason(doubt: Doubt) -> str:
     if not isinstance(doubt.reason, str):
         raise Refusal(f"A Doubt's reason is {reprlib.repr(doubt.reason)}; give a short text.")
     return plain_text(doubt.reason[:MAX_REASON])
-
-
-def plain_text(text: str) -> str:
-    """Text that can be saved as UTF-8: Python's own may hold lone surrogates."""
-    return text.encode(errors="replace").decode()

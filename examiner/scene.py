@@ -1,7 +1,8 @@
-"""One arrangement as the examiner knows it: its pictures together with their answer key."""
+"""One arrangement: its truth and, apart from that, what was observed."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,21 +25,64 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """What one station sees. Arrays are (rows, columns); stored by column they mark fastest."""
+class Truth:
+    """What really lies at each pixel of one station's picture. No solution sees it.
 
-    camera: Camera
-    depth_mm: Floats
+    Arrays are (rows, columns); stored by column they mark fastest.
+    """
+
     ids: NDArray[np.uint8]
     """0 for no glass, else the glass's number."""
     silhouette: Callable[[int], Mask]
     """The pixels that a glass, given by its number, would own alone."""
+    others: NDArray[np.uint8] | None = None
+    """n where `Scene.others[n - 1]` is seen, else 0. None if there are no such objects."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """What the camera made of it."""
+
+    depth_mm: Floats
     grey: NDArray[np.uint8] | None = None
-    """A real camera's picture; without one, the grey picture is made from the depth."""
+    """Without one, the grey picture is the colour's brightness, or else is made from the depth."""
+    colour: NDArray[np.uint8] | None = None
+    """(rows, columns, 3) RGB."""
+
+    def grey_picture(self) -> NDArray[np.uint8]:
+        if self.grey is not None:
+            return self.grey
+        return shade(self.depth_mm) if self.colour is None else brightness(self.colour)
+
+    def picture(self, camera: Camera, station: int, kind: str, sizes: Sizes) -> Picture:
+        """A solution's own copy, stored by row as OpenCV and torch expect."""
+        return Picture(
+            grey=self.grey_picture().copy(order="C"),
+            depth_mm=self.depth_mm.copy(order="C"),
+            camera=Camera(camera.matrix.copy(), camera.pose.copy()),
+            station=station,
+            kind=kind,
+            sizes=dict(sizes),
+            colour=None if self.colour is None else self.colour.copy(order="C"),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One station's share of a scene."""
+
+    camera: Camera
+    truth: Truth
+    observe: Callable[[], Observation]
+    """Called on first need: a sensor can cost a hundred times what the truth does."""
+
+    @cached_property
+    def observed(self) -> Observation:
+        return self.observe()
 
     @property
     def shape(self) -> tuple[int, int]:
-        return self.ids.shape[0], self.ids.shape[1]
+        return self.truth.ids.shape[0], self.truth.ids.shape[1]
 
 
 @dataclass(frozen=True)
@@ -64,19 +108,12 @@ class Scene:
     """Station n is views[n - 1]."""
     posed: bool = True
     """False if the cameras' poses are unknown: they are then the identity and places are null."""
+    others: tuple[str, ...] = ()
+    """What each object that is no glass is called, such as "plate"."""
 
     def picture(self, station: int) -> Picture:
-        """A solution's own copy of a view, without the answer key."""
         view = self.views[station - 1]
-        depth_mm = view.depth_mm.copy(order="C")
-        return Picture(
-            grey=shade(depth_mm) if view.grey is None else view.grey.copy(order="C"),
-            depth_mm=depth_mm,
-            camera=Camera(view.camera.matrix.copy(), view.camera.pose.copy()),
-            station=station,
-            kind=self.kind,
-            sizes=dict(self.sizes),
-        )
+        return view.observed.picture(view.camera, station, self.kind, self.sizes)
 
     def pictures(self) -> list[Picture]:
         return [self.picture(station) for station in range(1, len(self.views) + 1)]
@@ -88,3 +125,9 @@ def shade(depth_mm: Floats) -> NDArray[np.uint8]:
     gain = 223 / (far - near) if far > near else 0
     grey: NDArray[np.uint8] = np.fmax(np.rint(32 + (far - depth_mm) * gain), 0).astype(np.uint8)
     return grey
+
+
+def brightness(colour: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """ITU-R 601 luma, in whole numbers so that every machine agrees."""
+    weights = np.array([299, 587, 114], np.uint32)
+    return ((colour @ weights + 500) // 1000).astype(np.uint8)

@@ -5,4 +5,4 @@ import pytest
 def own_weights_cache(tmp_path_factory, monkeypatch):
     """Weights that the user has trained must not reach the tests, nor the tests' reach the user."""
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("examiner.sitting.solution.user_cache_path", lambda name: folder / name)
+    monkeypatch.setattr("examiner.plugins.solution.user_cache_path", lambda name: folder / name)

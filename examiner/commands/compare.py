@@ -41,8 +41,8 @@ def compare(
     """Rank runs of one exam, and say which gaps are more than the luck of the draw."""
     from examiner.display import comparison as display
     from examiner.display.text import csv_text, plural
-    from examiner.formats.saved_run import SavedRun
     from examiner.ranking.rank import compare_runs
+    from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv, markdown=markdown)
     saved = [SavedRun(folder) for folder in runs]

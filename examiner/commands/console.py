@@ -2,17 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from rich.console import Console, RenderableType
 
 from examiner.errors import Refusal
+from examiner.options import Progress
 
 MARKED, FAILED, REFUSED, CHECK_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
-
-Progress = Callable[[str, int, int], None]
-"""Called with the task's name, how much of it is done, and how much there is."""
 
 
 def show(*results: RenderableType) -> None:

@@ -34,11 +34,11 @@ def export(
 ) -> None:
     """Write the exam's pictures, for solutions that run elsewhere or for training."""
     from examiner.display.text import describe_exam
+    from examiner.errors import counted
     from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
     from examiner.exam.export import export_exam
     from examiner.exam.training import check_extent
-    from examiner.formats.exam_file import STYLES
-    from examiner.formats.where import counted
+    from examiner.formats.coco.exam_file import STYLES
 
     style = next((each for each in STYLES if each == format), None)
     if style is None:

@@ -39,19 +39,20 @@ def grade(
     keep_to_one_thread()
     from examiner.commands.present import mark_all
     from examiner.exam.exported import open_exam
-    from examiner.formats.saved_run import SavedRun
-    from examiner.sitting.clauses import as_contract, require_markable
-    from examiner.sitting.loop import Venue
-    from examiner.sitting.remark import grade_submission
+    from examiner.exam.protocol import require_markable
+    from examiner.marking.contract import as_contract
+    from examiner.runs.loop import Executor
+    from examiner.runs.rescore import grade_submission
+    from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
-    rules, venue = as_contract(contract, set), Venue(workers, scheduler)
+    rules, executor = as_contract(contract, set), Executor(workers, scheduler)
     opened = open_exam(exam, secret_file, layout or [])
     require_markable(opened.exam, rules)
 
     def mark(name: str, folder: Path) -> SavedRun:
         with console.progress_bar() as progress:
-            here = replace(venue, progress=progress)
+            here = replace(executor, progress=progress)
             path = Path(name)
             return grade_submission(path, opened, rules, folder, here, category, coco is not False)
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 EXAM = "Choosing arrangements"
 MARKING = "Marking"
-SITTING = "Running the solution"
+RUNNING = "Running the solution"
 OUTPUT = "Output"
 
 Run = Annotated[Path, Argument(metavar="RUN", help="A saved run's folder.", show_default=False)]

@@ -15,12 +15,12 @@ from examiner.display.batch import Entry, batch_parts, batch_rows
 from examiner.display.scorecard import scorecard_parts
 from examiner.display.text import csv_text, plural
 from examiner.errors import Refusal
-from examiner.formats.run_writer import refuse_if_used
-from examiner.formats.saved_run import LOG, SCORECARD, SavedRun
 from examiner.marking.summary import summarise
-from examiner.sitting.folders import folder_names, new_folder
-from examiner.sitting.resume import Changed
-from examiner.sitting.solver import where_it_failed
+from examiner.plugins.solver import where_it_failed
+from examiner.runs.folders import folder_names, new_folder
+from examiner.runs.resume import Changed
+from examiner.runs.saved import LOG, SCORECARD, SavedRun
+from examiner.runs.writer import refuse_if_used
 
 TABLE = "table.csv"
 Mark = Callable[[str, Path], SavedRun]

@@ -7,12 +7,12 @@ def report(run: options.Run) -> None:
     """Write report.html in the run's folder: one page that shows where the score was lost."""
     from examiner.display.page import report_page
     from examiner.display.text import printable
-    from examiner.formats.saved_run import SavedRun
-    from examiner.formats.versioned import replace_text
+    from examiner.files import replace_text
+    from examiner.runs.saved import SavedRun
 
     saved = SavedRun(run)
     with console.progress_bar() as progress:
-        page = report_page(saved, lambda done, total: progress("drawing cards", done, total))
+        page = report_page(saved, progress)
     path = saved.folder / "report.html"
     replace_text(path, page)
     console.write(printable(str(path)) + "\n")

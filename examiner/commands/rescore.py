@@ -33,20 +33,20 @@ def rescore(
     """
     keep_to_one_thread()
     from examiner.commands.present import mark_all
-    from examiner.formats.saved_run import SavedRun
-    from examiner.sitting.clauses import as_contract
-    from examiner.sitting.loop import Venue
-    from examiner.sitting.remark import rescore_run
+    from examiner.marking.contract import as_contract
+    from examiner.runs.loop import Executor
+    from examiner.runs.rescore import rescore_run
+    from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
-    saved, venue = [SavedRun(folder) for folder in runs], Venue(workers, scheduler)
+    saved, executor = [SavedRun(folder) for folder in runs], Executor(workers, scheduler)
     rules = [as_contract(contract or run.settings.contract, set) for run in saved]
 
     def mark(name: str, folder: Path) -> SavedRun:
         index = runs.index(Path(name))
         with_coco = saved[index].settings.coco if coco is None else coco
         with console.progress_bar() as progress:
-            here = replace(venue, progress=progress)
+            here = replace(executor, progress=progress)
             return rescore_run(saved[index], rules[index], folder, here, with_coco)
 
     if not sweep:
@@ -55,10 +55,10 @@ def rescore(
         raise Refusal("--sweep saves no run and works out no AP, so leave out --out and --coco.")
     from examiner.display.sweep import sweep_parts, sweep_rows
     from examiner.display.text import csv_text
-    from examiner.sitting.sweep import sweep_runs
+    from examiner.runs.sweep import sweep_runs
 
     with console.progress_bar() as progress:
-        swept = sweep_runs(saved, rules, replace(venue, progress=progress))
+        swept = sweep_runs(saved, rules, replace(executor, progress=progress))
     if json:
         console.write(swept.model_dump_json(indent=1) + "\n")
     elif csv:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from examiner.commands import console, options
-from examiner.commands.options import EXAM, OUTPUT, SITTING
+from examiner.commands.options import EXAM, OUTPUT, RUNNING
 from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import Refusal
 
@@ -21,25 +21,25 @@ Exam = Annotated[
 ]
 TimeLimit = Annotated[
     float | None,
-    Option(metavar="SECONDS", help="For a picture; default 60.", rich_help_panel=SITTING),
+    Option(metavar="SECONDS", help="For a picture; default 60.", rich_help_panel=RUNNING),
 ]
 LoadLimit = Annotated[
     float | None,
-    Option(metavar="SECONDS", help="For loading; default 600.", rich_help_panel=SITTING),
+    Option(metavar="SECONDS", help="For loading; default 600.", rich_help_panel=RUNNING),
 ]
 MemoryLimit = Annotated[
     str | None,
-    Option(metavar="SIZE", help="In MB, or as 4GB; default 8GB.", rich_help_panel=SITTING),
+    Option(metavar="SIZE", help="In MB, or as 4GB; default 8GB.", rich_help_panel=RUNNING),
 ]
 Python = Annotated[
     str | None,
-    Option(metavar="PATH", help="Another interpreter, with NumPy.", rich_help_panel=SITTING),
+    Option(metavar="PATH", help="Another interpreter, with NumPy.", rich_help_panel=RUNNING),
 ]
 Sandbox = Annotated[
-    bool, Option("--sandbox", help="Wall it in with bubblewrap.", rich_help_panel=SITTING)
+    bool, Option("--sandbox", help="Wall it in with bubblewrap.", rich_help_panel=RUNNING)
 ]
 InProcess = Annotated[
-    bool, Option("--in-process", help="For debuggers; no limits.", rich_help_panel=SITTING)
+    bool, Option("--in-process", help="For debuggers; no limits.", rich_help_panel=RUNNING)
 ]
 Resume = Annotated[
     Path | None,
@@ -81,14 +81,14 @@ def run(
     if not in_process:
         keep_to_one_thread()
     from examiner.commands.present import conclude, mark_all
-    from examiner.formats.saved_run import SETTINGS, SavedRun
-    from examiner.sitting.loop import Venue
-    from examiner.sitting.request import Request
-    from examiner.sitting.resume import require_same_exam, resume_run
-    from examiner.sitting.run import rivals_of, run_solution
+    from examiner.runs.loop import Executor
+    from examiner.runs.request import Request
+    from examiner.runs.resume import require_same_exam, resume_run
+    from examiner.runs.saved import SETTINGS, SavedRun
+    from examiner.runs.start import rivals_of, run_solution
 
     console.one_output(json=json, csv=csv)
-    names, request, venue = solution or [], Request.among(locals()), Venue(workers, scheduler)
+    names, request, executor = solution or [], Request.among(locals()), Executor(workers, scheduler)
     if resume is not None and out is not None:
         raise Refusal("--resume goes on in the same folder, so leave out --out.")
     is_batch = len(names) > 1
@@ -97,7 +97,7 @@ def run(
         asked = replace(request, solution=name)
         # A debugger needs the terminal, and the solution's prints must not mix with ours.
         with console.prints_aside() if in_process else console.progress_bar() as progress:
-            here = replace(venue, progress=progress)
+            here = replace(executor, progress=progress)
             if resume is not None and (not is_batch or (folder / SETTINGS).exists()):
                 return resume_run(asked, folder, here, whole=is_batch)
             hidden = [folder.parent, *rivals_of(str(name), names)] if is_batch else []
@@ -109,7 +109,7 @@ def run(
         raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
     if is_batch:  # a fault in what they share is refused once, not row by row
         request.choose()
-        request.isolation(venue)
+        request.isolation(executor)
     if resume is not None:
         require_same_exam(request, resume)
     mark_all(names, mark, out or resume, json, csv, resumable=True, resumed=resume is not None)

@@ -31,8 +31,8 @@ def show(
     from examiner.display.arrangement import arrangement_parts
     from examiner.display.glass_rows import glass_rows
     from examiner.display.text import csv_text
-    from examiner.formats.excerpt import key_in, scorecard_of_one
-    from examiner.formats.saved_run import SavedRun
+    from examiner.runs.excerpt import key_in, scorecard_of_one
+    from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
     saved = SavedRun(run)

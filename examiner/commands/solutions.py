@@ -8,8 +8,8 @@ from examiner.commands import console, options
 def solutions(json: options.Json = False) -> None:
     """List the solutions and what each needs."""
     from examiner.display.text import literal, table
-    from examiner.sitting.catalogue import FLOOR, Listing, listing_of, registered
-    from examiner.sitting.solution import resolve
+    from examiner.plugins.catalogue import FLOOR, Listing, listing_of, registered
+    from examiner.plugins.solution import resolve
 
     listings = {FLOOR: Listing("The examiner's own perfect masks.")}
     listings |= {name: listing_of(points[0]) for name, points in registered().items()}

@@ -35,9 +35,9 @@ def train(
     If it is broken off, the same command resumes it.
     """
     from examiner.exam.training import check_extent, training_exam
-    from examiner.sitting.clauses import as_pairs
-    from examiner.sitting.solution import resolve
-    from examiner.sitting.train import train_solution
+    from examiner.options import as_pairs
+    from examiner.plugins.solution import resolve
+    from examiner.plugins.train import train_solution
 
     chosen = resolve(solution, as_pairs(option, "--option"))
     as_option = chosen.options.get("extent")

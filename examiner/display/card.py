@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from PIL.Image import Image
 
+from examiner.answers import Answers
 from examiner.display import paint
 from examiner.display.evidence import Evidence
 from examiner.display.plan import Plan, plan_of
 from examiner.display.remarks import glasses_named, remarks_on
 from examiner.display.text import NOTHING, fixed, percent, plural
-from examiner.formats.answers import Answers
-from examiner.formats.saved_run import RunSettings
+from examiner.runs.saved import RunSettings
 from examiner.scene import Scene
 from examiner.scorecard import ArrangementMarks, GlassMarks
 
@@ -112,7 +112,7 @@ def _panel(picture: Evidence, glasses: Sequence[GlassMarks]) -> Panel:
 
     labels = []
     for glass in glasses:
-        if (visible := picture.view.ids == glass.glass).any():
+        if (visible := picture.view.truth.ids == glass.glass).any():
             unreported = glass in here and deciding[glass.glass] is None
             elsewhere: Style = "missed" if unreported else "other"
             style = "chosen" if glass.station == station else elsewhere

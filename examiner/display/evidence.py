@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from examiner.answers import Answers
 from examiner.display.paint import Overlay
-from examiner.formats.answers import Answers
 from examiner.marking.choose import at_station
 from examiner.marking.contract import Contract
-from examiner.marking.match import AnswerKey, Sighting, match, seen_part
+from examiner.marking.match import PictureTruth, Sighting, match, seen_part
 from examiner.picture import Mask, Report
-from examiner.scene import Scene, shade
+from examiner.scene import Scene
 from examiner.scorecard import GlassMarks
 
 
@@ -18,9 +18,9 @@ class Evidence:
     def __init__(self, scene: Scene, answers: Answers, station: int, contract: Contract) -> None:
         self.station, self.contract = station, contract
         self.view, answer = scene.views[station - 1], answers.pictures[station - 1]
-        self.grey = shade(self.view.depth_mm) if self.view.grey is None else self.view.grey
+        self.grey = self.view.observed.grey_picture()
         self.failed = answer.failure is not None
-        self._key = AnswerKey(self.view, station, len(scene.glasses))
+        self._key = PictureTruth(self.view, station, len(scene.glasses))
         reports = answer.decoded()
         self.sightings, self.too_small = match(reports, self._key, contract)
         counted = {sighting.report for sighting in self.sightings}
@@ -42,9 +42,11 @@ class Evidence:
         return report.mask if self.contract.extent == "whole" else seen_part(report)
 
     def overlay(self, glass: int | None, sighting: Sighting | None) -> Overlay:
-        nothing = np.zeros_like(self.view.ids, bool)
+        nothing = np.zeros_like(self.view.truth.ids, bool)
         claimed = nothing if sighting is None else self.claimed(sighting.report)
         if glass is None:
             return Overlay(claimed, nothing)
         whole = self.contract.extent == "whole"
-        return Overlay(claimed, self.view.silhouette(glass) if whole else self.view.ids == glass)
+        return Overlay(
+            claimed, self.view.truth.silhouette(glass) if whole else self.view.truth.ids == glass
+        )

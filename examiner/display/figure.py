@@ -17,8 +17,8 @@ from examiner.display.card import COLUMNS, Card, Panel, Row, make_card
 from examiner.display.paint import COLOURS
 from examiner.display.text import describe_exam, percent, printable
 from examiner.errors import Refusal
-from examiner.exam.stored import exam_of
-from examiner.formats.saved_run import SavedRun
+from examiner.runs.saved import SavedRun
+from examiner.runs.stored_exam import exam_of
 from examiner.scene import Key
 
 ENDINGS = (".png", ".svg", ".pdf")

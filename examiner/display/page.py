@@ -5,7 +5,7 @@ import hashlib
 import heapq
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,8 +16,9 @@ from examiner.display import charts, text
 from examiner.display.card import COLUMNS, FAULTS, make_card, score_of
 from examiner.display.paint import COLOURS
 from examiner.display.verdict import Verdict
-from examiner.exam.stored import exam_of
-from examiner.formats.saved_run import SavedRun
+from examiner.options import Progress, no_progress
+from examiner.runs.saved import SavedRun
+from examiner.runs.stored_exam import exam_of
 from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks
 
@@ -25,10 +26,8 @@ MOST_CARDS = 300
 MOST_CARD_BYTES = 13_000_000
 """Large or noisy pictures reach this first. It keeps any report small enough to send."""
 
-Progress = Callable[[int, int], None]
 
-
-def report_page(run: SavedRun, progress: Progress = lambda done, total: None) -> str:
+def report_page(run: SavedRun, progress: Progress = no_progress) -> str:
     overview, templates = run.overview, _templates()
     verdicts = {family: Verdict() for family in overview.families}
     worst = heapq.nsmallest(MOST_CARDS, _noted(run, verdicts), key=_worst_first)
@@ -78,7 +77,7 @@ def _cards(
         if (room := room - len(html.encode())) < 0 and cards:
             break
         cards.append(Markup(html))
-        progress(len(cards), len(worst))
+        progress("drawing cards", len(cards), len(worst))
     return cards
 
 

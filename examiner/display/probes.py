@@ -4,7 +4,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from examiner.display.text import NOTHING, literal, table
-from examiner.probes.findings import CLAUSES, Finding, Verdict
+from examiner.probes.findings import REQUIREMENTS, Finding, Verdict
 
 _STYLES = {"holds": "green", "broken": "bold red", "untested": "dim"}
 
@@ -12,7 +12,7 @@ _STYLES = {"holds": "green", "broken": "bold red", "untested": "dim"}
 def verdict_parts(verdict: Verdict) -> list[RenderableType]:
     clauses = table("clause", "verdict", "measured", "limit", left=2)
     for each in verdict.findings:
-        limit, unit = CLAUSES[each.clause]
+        limit, unit = REQUIREMENTS[each.clause]
         status = Text(each.status, _STYLES[each.status])
         clauses.add_row(each.clause, status, _measured(each), f"{limit:g} {unit}")
     notes = [
@@ -32,4 +32,4 @@ def _measured(finding: Finding) -> str:
     if finding.measured is None:
         return NOTHING
     figure = f"{finding.measured:,.3f}".rstrip("0").rstrip(".")
-    return f"{figure} {CLAUSES[finding.clause].unit}"
+    return f"{figure} {REQUIREMENTS[finding.clause].unit}"

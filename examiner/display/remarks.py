@@ -76,7 +76,7 @@ def _on_due_station(glass: GlassMarks, picture: Evidence) -> Iterator[str]:
 
 
 def _why_unreported(number: int, picture: Evidence) -> str:
-    visible = picture.view.ids == number
+    visible = picture.view.truth.ids == number
     taker = max(picture.sightings, key=lambda sighting: sighting.owned[number], default=None)
     if taker and (share := taker.owned[number] / visible.sum()) > 0.2:
         return f"where glass {taker.glass}'s mask took {percent(share, 0)}% of it"

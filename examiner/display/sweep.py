@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from examiner.display.text import NOTHING, describe_contract, fixed, literal, table
-from examiner.sitting.sweep import Figures, Sweep, Variant
+from examiner.runs.sweep import Figures, Sweep, Variant
 
 _COLUMNS = {
     "score": ("score\n%", 100),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, counted, reading
 from examiner.exam import bop_checks
 from examiner.exam.bop_views import (
     Instance,
@@ -16,12 +16,11 @@ from examiner.exam.bop_views import (
     read_view,
     true_glass,
 )
-from examiner.formats import bop
-from examiner.formats.bop import BopImage, BopScene
+from examiner.files import hash_files
+from examiner.formats.bop import scene as bop
+from examiner.formats.bop.scene import BopImage, BopScene
 from examiner.formats.images import read_shape
-from examiner.formats.sheet import Sheet
-from examiner.formats.weights import hash_files
-from examiner.formats.where import counted, reading
+from examiner.formats.names import PictureRef
 from examiner.identity import ExamIdentity, fingerprint, identify
 from examiner.scene import Key, Scene
 from examiner.world.cell import Cell
@@ -42,7 +41,7 @@ class BopExam:
     """Without poses, each picture is an arrangement of its own, and places are null."""
     has_silhouettes: bool
     """False if there is no mask/. A view's silhouettes are then only its visible masks."""
-    sheets: list[Sheet]
+    refs: list[PictureRef]
     notes: list[str]
     arrangements: Mapping[Key, _Arrangement]
 
@@ -98,7 +97,7 @@ def read_bop_exam(folder: Path, expect: ExamIdentity | None = None) -> BopExam:
         identity=identity,
         posed=posed,
         has_silhouettes=has_silhouettes,
-        sheets=list(_sheets(arrangements, posed, one_scene=len(scenes) == 1)),
+        refs=list(_refs(arrangements, posed, one_scene=len(scenes) == 1)),
         notes=list(_notes(posed, has_silhouettes, disputed)),
         arrangements=arrangements,
     )
@@ -164,9 +163,9 @@ def _check(arrangement: _Arrangement, posed: bool) -> int:
     return total
 
 
-def _sheets(
+def _refs(
     arrangements: Mapping[Key, _Arrangement], posed: bool, one_scene: bool
-) -> Iterator[Sheet]:
+) -> Iterator[PictureRef]:
     for key, (source, images, _) in arrangements.items():
         for station, image in enumerate(images, 1):
             with reading(path := source.folder / image.depth):
@@ -175,7 +174,7 @@ def _sheets(
             # With an underscore, BOP's own IMAGE_INDEX.png would pass for another picture's stem.
             stem = key.stem(station) if named else f"{source.id:06d}-{image.id:06d}"
             coco_id = image.id if one_scene else None
-            yield Sheet(key, station, stem, coco_id, shape, (source.id, image.id))
+            yield PictureRef(key, station, stem, coco_id, shape, (source.id, image.id))
 
 
 def _notes(posed: bool, has_silhouettes: bool, disputed: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from examiner.errors import Refusal
 from examiner.exam.bop_views import SAME_PLACE_MM, Instance
-from examiner.formats.bop import OBJECTS, VISIBLE, WHOLE, BopImage
+from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage
 from examiner.picture import pixel_rays
 from examiner.scene import View
 
@@ -24,13 +24,13 @@ REACH_MM = 75
 
 
 def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disputed: int) -> None:
-    if disputed > MOST_DISPUTED * (owned := np.count_nonzero(view.ids)):
+    if disputed > MOST_DISPUTED * (owned := np.count_nonzero(view.truth.ids)):
         raise Refusal(
             f"{disputed} of the {owned} pixels in {VISIBLE}/ belong to more than one glass. "
             f"It must hold only the visible parts; whole silhouettes go in {WHOLE}/."
         )
     for number, instance in enumerate(instances, 1):
-        if outside := np.count_nonzero((view.ids == number) & ~view.silhouette(number)):
+        if outside := np.count_nonzero((view.truth.ids == number) & ~view.truth.silhouette(number)):
             visible, whole = (image.mask(f, instance.indices[image.id]) for f in (VISIBLE, WHOLE))
             raise Refusal(
                 f"{outside} pixels of {visible} lie outside the whole silhouette, {whole}. "
@@ -39,11 +39,11 @@ def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disp
 
 
 def check_table(view: View, instances: Sequence[Instance]) -> None:
-    bare = (view.ids == 0) & ~np.isnan(view.depth_mm)
+    bare = (view.truth.ids == 0) & ~np.isnan(view.observed.depth_mm)
     if not bare.any():
         return
     x, y, z = (ray[bare] for ray in pixel_rays(view.camera, bare.shape))
-    depth_mm, at = view.depth_mm[bare], view.camera.pose[:3, 3].tolist()
+    depth_mm, at = view.observed.depth_mm[bare], view.camera.pose[:3, 3].tolist()
     near = np.zeros(len(z), bool)
     with np.errstate(all="ignore"):
         to_table = np.where(at[2] * z < 0, -at[2] / z, np.nan)
@@ -70,9 +70,9 @@ def check_places(
     view: View, image: BopImage, instances: Sequence[Instance], widths_mm: Sequence[float | None]
 ) -> None:
     """A mask must lie where its glass stands. No depth is used: a camera may see through glass."""
-    rays, at = pixel_rays(view.camera, view.ids.shape), view.camera.pose[:3, 3]
+    rays, at = pixel_rays(view.camera, view.truth.ids.shape), view.camera.pose[:3, 3]
     for number, (instance, width_mm) in enumerate(zip(instances, widths_mm, strict=True), 1):
-        if instance.origin_mm is None or not (own := view.ids == number).any():
+        if instance.origin_mm is None or not (own := view.truth.ids == number).any():
             continue
         x, y, z = (ray[own] for ray in rays)
         to_x, to_y, _ = instance.origin_mm - at
@@ -99,10 +99,10 @@ def check_nothing_moved(view: View, image: BopImage, instances: Sequence[Instanc
         if depth_mm < 1:
             continue
         row, column = round(v / depth_mm), round(u / depth_mm)
-        if not (0 <= row < view.ids.shape[0] and 0 <= column < view.ids.shape[1]):
+        if not (0 <= row < view.truth.ids.shape[0] and 0 <= column < view.truth.ids.shape[1]):
             continue
         nudged = any(_is_nudged(instance, other) for other in instances)
-        if nudged or view.depth_mm[row, column] > depth_mm - SAME_PLACE_MM:
+        if nudged or view.observed.depth_mm[row, column] > depth_mm - SAME_PLACE_MM:
             x_mm, y_mm, _ = instance.origin_mm
             raise Refusal(
                 f"Image {min(instance.indices)} puts a glass (obj_id {instance.obj_id}) at "

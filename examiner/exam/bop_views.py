@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from examiner.errors import Refusal
-from examiner.formats.answers import Shape
-from examiner.formats.bop import OBJECTS, VISIBLE, WHOLE, BopImage, BopScene
-from examiner.formats.images import read_depth, read_grey, read_mask
-from examiner.formats.where import reading
+from examiner.answers import Shape
+from examiner.errors import Refusal, reading
+from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage, BopScene
+from examiner.formats.images import read_depth, read_grey
+from examiner.formats.mask_pictures import read_mask
 from examiner.picture import Mask
-from examiner.scene import TrueGlass, View
+from examiner.scene import Observation, TrueGlass, Truth, View
 from examiner.world.glass import MAX_GLASSES
 
 SAME_PLACE_MM = 10
@@ -111,5 +111,5 @@ def read_view(scene: BopScene, image: BopImage, instances: Sequence[Instance]) -
         visible: Mask = ids == number
         return mask(WHOLE, number) if scene.has_silhouettes else visible
 
-    view = View(image.entry.camera(), depth_mm, ids, silhouette, grey)
+    view = View(image.entry.camera(), Truth(ids, silhouette), lambda: Observation(depth_mm, grey))
     return view, int(np.count_nonzero(disputed))

@@ -1,15 +1,14 @@
 """From the user's choice of arrangements to an exam."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
-from os import PathLike
-from typing import Any, TypeAlias, TypeVar
 
 from examiner.errors import Refusal, unknown
 from examiner.exam.rendered import FAMILIES, RenderedExam
 from examiner.exam.secret import read_secret, secret_fingerprint
 from examiner.identity import fingerprint, identify
+from examiner.options import OneOrMore, several
 from examiner.scene import Key
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell, as_cell
@@ -20,17 +19,6 @@ STANDARD_COUNT = 100
 STANDARD_FAMILIES = ("ordinary", "crowded")
 MAX_COUNT = 1_000_000
 LAYOUT_FAMILY = "layout"
-
-T = TypeVar("T")
-OneOrMore: TypeAlias = T | Iterable[T] | None
-
-
-def several(given: Any) -> list[Any]:
-    """A repeatable argument as a list, whether none, one or many were given."""
-    if given is None:
-        return []
-    is_one = isinstance(given, str | PathLike) or not isinstance(given, Iterable)
-    return [given] if is_one else list(given)
 
 
 def choose_exam(

@@ -1,18 +1,18 @@
 """Writing an exam's pictures to a folder, for solutions that run elsewhere."""
 
 import shutil
-from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from examiner.errors import Refusal
 from examiner.exam.rendered import RenderedExam
-from examiner.formats import coco_writer
-from examiner.formats.bop_writer import write_bop
-from examiner.formats.exam_file import ExamFile, Style
-from examiner.formats.sheet import exported_sheets
+from examiner.formats.bop.writer import write_bop
+from examiner.formats.coco import writer as coco_writer
+from examiner.formats.coco.exam_file import ExamFile, Style
+from examiner.formats.names import exported_refs
 from examiner.marking.contract import Extent
+from examiner.options import Progress, no_progress
 
 _WRITERS = {"coco": coco_writer.write_coco, "yolo": coco_writer.write_yolo, "bop": write_bop}
 
@@ -22,7 +22,7 @@ def export_exam(
     folder: Path,
     style: Style = "coco",
     labels: Extent | None = None,
-    progress: Callable[[str, int, int], None] = lambda task, done, total: None,
+    progress: Progress = no_progress,
 ) -> int:
     """Returns the number of pictures. An export that fails leaves nothing behind."""
     is_new = not folder.exists()
@@ -44,22 +44,20 @@ def export_exam(
         raise Refusal(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
 
 
-def _write(
-    exam: RenderedExam, folder: Path, header: ExamFile, progress: Callable[[str, int, int], None]
-) -> int:
-    sheets = exported_sheets(exam.identity.keys(), len(exam.cell.stations), exam.cell.shape)
+def _write(exam: RenderedExam, folder: Path, header: ExamFile, progress: Progress) -> int:
+    refs = exported_refs(exam.identity.keys(), len(exam.cell.stations), exam.cell.shape)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for key, own in groupby(sheets, lambda sheet: sheet.key):
+    for key, own in groupby(refs, lambda ref: ref.key):
         scene = exam.scene(key)
-        for sheet in own:
-            files = _WRITERS[header.style](folder, scene, sheet, header.labels)
-            images.append(coco_writer.image_entry(scene, sheet, files))
+        for ref in own:
+            files = _WRITERS[header.style](folder, scene, ref, header.labels)
+            images.append(coco_writer.image_entry(scene, ref, files))
             if header.labels:
-                annotations += coco_writer.annotations(scene, sheet, header.labels)
-        progress("exporting", len(images), len(sheets))
+                annotations += coco_writer.annotations(scene, ref, header.labels)
+        progress("exporting", len(images), len(refs))
     coco_writer.write_exam_file(folder, header, images, annotations)
-    return len(sheets)
+    return len(refs)
 
 
 def _undo(folder: Path, is_new: bool) -> None:

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, counted
 from examiner.exam.bop import read_bop_exam
 from examiner.exam.choose import LAYOUT_FAMILY, MAX_COUNT
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
 from examiner.exam.secret import read_secret, secret_fingerprint
-from examiner.formats.bop import CAMERAS, scene_folders
-from examiner.formats.exam_file import EXAM_FILE, ExamFile, read_exam_file
-from examiner.formats.sheet import Sheet, exported_sheets
-from examiner.formats.where import counted
+from examiner.formats.bop.scene import CAMERAS, scene_folders
+from examiner.formats.coco.exam_file import EXAM_FILE, ExamFile, read_exam_file
+from examiner.formats.names import PictureRef, exported_refs
 from examiner.identity import ExamIdentity, fingerprint, identify
 from examiner.scene import Key
 from examiner.settings import AnyPath
@@ -24,7 +23,7 @@ from examiner.world.glass import Layout, read_layout
 @dataclass(frozen=True)
 class OpenedExam:
     exam: Exam
-    sheets: list[Sheet]
+    refs: list[PictureRef]
 
 
 def open_exam(
@@ -47,34 +46,34 @@ def open_exam(
             )
         return _from_pictures(folder, header)
     identity = header.exam
-    cell, sheets = _checked_identity(folder, identity)
+    cell, refs = _checked_identity(folder, identity)
     given = _layouts(folder, identity, layout)
     exam = RenderedExam(identity, cell, given, _secret(folder, identity, secret_file))
-    return OpenedExam(exam, sheets)
+    return OpenedExam(exam, refs)
 
 
 def _from_pictures(folder: Path, header: ExamFile | None) -> OpenedExam:
     exam = read_bop_exam(folder)
     if header is None:
-        return OpenedExam(exam, exam.sheets)
-    listed = {sheet.bop: sheet for sheet in _checked_identity(folder, header.exam)[1]}
-    sheets = [
-        replace(sheet, id=named.id, stem=named.stem, exam=named.exam)
-        if (named := listed.get(sheet.bop))
-        else sheet
-        for sheet in exam.sheets
+        return OpenedExam(exam, exam.refs)
+    listed = {ref.bop: ref for ref in _checked_identity(folder, header.exam)[1]}
+    refs = [
+        replace(ref, id=named.id, stem=named.stem, exam=named.exam)
+        if (named := listed.get(ref.bop))
+        else ref
+        for ref in exam.refs
     ]
-    return OpenedExam(exam, sheets)
+    return OpenedExam(exam, refs)
 
 
-def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[Sheet]]:
+def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[PictureRef]]:
     families = (*FAMILIES, LAYOUT_FAMILY)
     spans = identity.arrangements
     if identity.cell and all(s.family in families and 0 < s.count <= MAX_COUNT for s in spans):
         keys = identity.keys()
         if keys and identify(identity.cell, keys, identity.secret, identity.content) == identity:
-            sheets = exported_sheets(keys, len(identity.cell.stations), identity.cell.shape)
-            return identity.cell, [replace(sheet, exam=identity.fingerprint) for sheet in sheets]
+            refs = exported_refs(keys, len(identity.cell.stations), identity.cell.shape)
+            return identity.cell, [replace(ref, exam=identity.fingerprint) for ref in refs]
     raise Refusal(
         f"{folder / EXAM_FILE} has been changed: its exam no longer has the fingerprint "
         f"{identity.fingerprint}. Restore it, or export again."

@@ -4,20 +4,26 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from examiner.errors import Refusal
 from examiner.identity import ExamIdentity
 from examiner.picture import Camera
 from examiner.scene import Key, Scene, TrueGlass
+from examiner.sensors.exact import exact_view
 from examiner.world.cell import Cell
 from examiner.world.glass import Layout, kind_of
 from examiner.world.render import render_all
 
+if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
+    import arrangements
+else:
+    from examiner import arrangements
+
 CLEARANCE_MM = 50
-_arrangements = import_module("examiner.arrangements")
-PUBLISHED = Key(*_arrangements.PUBLISHED)
-FAMILIES: tuple[str, ...] = tuple(_arrangements.FAMILIES)
+PUBLISHED = Key(*arrangements.PUBLISHED)
+FAMILIES: tuple[str, ...] = tuple(arrangements.FAMILIES)
 
 
 @dataclass(frozen=True)
@@ -27,23 +33,27 @@ class RenderedExam:
     given: Mapping[Key, Layout] = field(default_factory=dict)
     """Layouts that are not drawn from their key: given by hand, or read from a saved run."""
     secret: bytes | None = field(default=None, repr=False)
+    has_silhouettes = True
 
     def layout(self, key: Key) -> Layout:
         if key in self.given:
             return self.given[key]
-        drawn: Layout = _arrangements.lay_out(*key, self.cell, self.secret)
-        return drawn
+        return arrangements.lay_out(*key, self.cell, self.secret)
 
     def scene(self, key: Key) -> Scene:
         layout, cell = self.layout(key), self.cell
         kind = kind_of(layout)
+        renderings = render_all(layout, self._cameras, cell.shape, cell.camera.far_mm)
         return Scene(
             key=key,
             kind=kind,
             sizes=cell.sizes(kind),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
-            views=render_all(layout, self._cameras, cell.shape, cell.camera.far_mm),
+            views=tuple(map(exact_view, renderings)),
         )
+
+    def copy_to(self, folder: Path) -> None:
+        """There is nothing to keep: a run's marks hold the layouts."""
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Labelled pictures to learn from. Test numbers are refused."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from examiner.errors import Refusal, unknown
-from examiner.exam.choose import FIRST_TEST_NUMBER, OneOrMore, choose_exam, several
+from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
 from examiner.marking.contract import EXTENTS, Extent
 from examiner.marking.floor import perfect_reports
+from examiner.options import OneOrMore, Progress, no_progress, several
 from examiner.picture import Picture, Report
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
@@ -44,7 +45,7 @@ class Examples:
     def __init__(self, exam: RenderedExam, extent: Extent) -> None:
         self.extent = extent
         self.cell = exam.cell
-        self.progress: Callable[[str, int, int], None] = lambda task, done, total: None
+        self.progress: Progress = no_progress
         """A solution calls `progress(task, done, total)`; `examine train` draws it as a bar."""
         self._exam = exam
         self._keys = sorted(exam.identity.keys(), key=lambda key: key.number)
@@ -64,7 +65,7 @@ class Examples:
             picture=scene.picture(view + 1),
             labels=tuple(_by_row(label) for label in labels.values()),
             glasses=tuple(dict(scene.glasses[number - 1].entry) for number in labels),
-            ids=np.ascontiguousarray(renumber[scene.views[view].ids]),
+            ids=np.ascontiguousarray(renumber[scene.views[view].truth.ids]),
         )
 
     def __iter__(self) -> Iterator[Example]:

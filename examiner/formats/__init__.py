@@ -1,1 +1,1 @@
-"""A file for each format that is read or written."""
+"""Other tools' files: hand-ins that we read, and exports that we write."""

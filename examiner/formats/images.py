@@ -11,21 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from examiner.answers import Shape
 from examiner.errors import Refusal
-from examiner.formats.answers import Shape
-from examiner.picture import Floats, Mask
+from examiner.picture import Floats
 from examiner.returned import wrong_shape
 
 MAX_SIDE = 8192
 DEPTH_UNITS = 65535
-LOSSY = (
-    "JPEG is lossy: it blurs a mask's edge into values that were never labels. "
-    "Save the masks again, from the originals, as PNG."
-)
 
 
 @contextmanager
-def _opened(data: bytes, shape: Shape | None) -> Iterator[Image.Image]:
+def opened(data: bytes, shape: Shape | None) -> Iterator[Image.Image]:
     try:
         with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
             image = Image.open(BytesIO(data), formats=["PNG", "JPEG", "TIFF"])
@@ -48,42 +44,12 @@ def _opened(data: bytes, shape: Shape | None) -> Iterator[Image.Image]:
 
 
 def read_shape(data: bytes) -> Shape:
-    with _opened(data, None) as image:
+    with opened(data, None) as image:
         return image.height, image.width
 
 
-def read_labels(data: bytes, shape: Shape) -> NDArray[Any]:
-    """A whole number for each pixel, 0 for background: its value, palette index or colour."""
-    with _opened(data, shape) as image:
-        if image.format != "PNG":
-            raise Refusal("It is a TIFF. Save it as PNG." if image.format == "TIFF" else LOSSY)
-        if getattr(image, "n_frames", 1) > 1:
-            raise Refusal("It is an animated PNG. Save a file for each mask, in a folder STEM/.")
-        image.verify()  # the checksums, which decoding passes over
-    with _opened(data, shape) as image:
-        if len(image.getbands()) == 1:
-            return np.asarray(image)
-        if data[24] == 16:  # the header's bit depth: Pillow would drop each value's low byte
-            raise Refusal("It has several channels of 16 bits. Save the labels as one channel.")
-        pixels = np.asarray(image.convert("RGBA")).view("<u4")[..., 0]
-    clear = pixels >> 24 == 0
-    return np.where(clear if clear.any() else pixels & 0xFFFFFF == 0, 0, pixels)
-
-
-def read_mask(data: bytes, shape: Shape) -> Mask:
-    """A picture of one mask."""
-    labels = read_labels(data, shape)
-    mask: Mask = np.asfortranarray(labels != 0)
-    if (inside := labels[labels != 0]).size and inside.min() != inside.max():
-        raise Refusal(
-            f"A picture of one mask must hold 0 and one other value, but this has "
-            f"{len(np.unique(inside))} others. Threshold it, and do not smooth or resize it."
-        )
-    return mask
-
-
 def read_depth(data: bytes, scale_mm: float) -> Floats:
-    with _opened(data, None) as image:
+    with opened(data, None) as image:
         if image.mode not in ("I;16", "I;16B", "I", "F"):
             raise Refusal(f"Depth must be one channel of 16 bits, but its mode is {image.mode}.")
         units = np.asarray(image)
@@ -94,7 +60,7 @@ def read_depth(data: bytes, scale_mm: float) -> Floats:
 
 
 def read_grey(data: bytes, shape: Shape) -> NDArray[np.uint8]:
-    with _opened(data, shape) as image:
+    with opened(data, shape) as image:
         if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them
             return np.asarray(np.asarray(image) >> 8, dtype=np.uint8)
         return np.asarray(image.convert("L"))

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from examiner.answers import Shape
 from examiner.errors import Refusal
-from examiner.formats.answers import Shape
 
 Outline = NDArray[np.float64]
 """(points, 2): x and y, in pixels."""

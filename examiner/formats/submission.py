@@ -8,20 +8,18 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
-from examiner.errors import Refusal
-from examiner.formats import coco
-from examiner.formats.answers import Answers
+from examiner.answers import Answers
+from examiner.errors import Refusal, plain_text, reading
 from examiner.formats.archive import GZIP_START, PICKLE, Member, members_of
-from examiner.formats.images import LOSSY
+from examiner.formats.coco import reader as coco
+from examiner.formats.collector import Collector
 from examiner.formats.label_images import read_array, read_label_image, read_one_mask
-from examiner.formats.pile import Pile
-from examiner.formats.sheet import Register, Sheet
-from examiner.formats.where import reading
-from examiner.formats.yolo import read_yolo
-from examiner.returned import plain_text
+from examiner.formats.mask_pictures import LOSSY
+from examiner.formats.names import PictureNames, PictureRef
+from examiner.formats.yolo.rows import read_yolo
 from examiner.scene import Key
 
-Reader = Callable[[bytes, str, Sheet, Pile], None]
+Reader = Callable[[bytes, str, PictureRef, Collector], None]
 
 _READERS: dict[str, Reader] = {".png": read_label_image, ".npy": read_array, ".txt": read_yolo}
 _FOLDER_READERS: dict[str, Reader] = {".png": read_one_mask, ".npy": read_array}
@@ -44,33 +42,35 @@ class Submission:
     """Of the reports, whichever format they came in."""
 
 
-def read_submission(path: Path, sheets: Sequence[Sheet], category: str | None = None) -> Submission:
-    pile = Pile(sheets, None if category is None else str(category))
+def read_submission(
+    path: Path, refs: Sequence[PictureRef], category: str | None = None
+) -> Submission:
+    collector = Collector(refs, None if category is None else str(category))
     with reading(path), members_of(path) as members:
-        _read_members(members, pile)
-        notes = [plain_text(note) for note in pile.notes()]
-    answers, digest = pile.answers(), hashlib.sha256()
+        _read_members(members, collector)
+        notes = [plain_text(note) for note in collector.notes()]
+    answers, digest = collector.answers(), hashlib.sha256()
     for each in answers.values():
         digest.update(each.model_dump_json().encode())
     return Submission(answers, notes, digest.hexdigest()[:16])
 
 
-def _read_members(members: list[Member], pile: Pile) -> None:
+def _read_members(members: list[Member], collector: Collector) -> None:
     for first, second in pairwise(members):
         if first.path == second.path:
             raise Refusal(f"It holds two files called {first.name}. Zip the folder again.")
-    per_picture, used = _per_picture(members, pile), 0
+    per_picture, used = _per_picture(members, collector), 0
     for member in members:
         with _within(member):
             if member.path in per_picture:
-                reader, sheet = per_picture[member.path]
-                reader(member.read(), member.name, sheet, pile)
-            elif not _read_if_coco(member, pile, alone=len(members) == 1):
-                pile.warn(_PASSED_OVER, member.name)
+                reader, ref = per_picture[member.path]
+                reader(member.read(), member.name, ref, collector)
+            elif not _read_if_coco(member, collector, alone=len(members) == 1):
+                collector.warn(_PASSED_OVER, member.name)
                 continue
         used += 1
     if not used:
-        raise _nothing_belongs(members, pile.register)
+        raise _nothing_belongs(members, collector.pictures)
 
 
 def _within(member: Member) -> AbstractContextManager[None]:
@@ -78,27 +78,29 @@ def _within(member: Member) -> AbstractContextManager[None]:
     return nullcontext() if member.name == member.path else reading(member.name)
 
 
-def _per_picture(members: list[Member], pile: Pile) -> dict[str, tuple[Reader, Sheet]]:
+def _per_picture(
+    members: list[Member], collector: Collector
+) -> dict[str, tuple[Reader, PictureRef]]:
     """The files that are named after a picture. Clashes are refused before any is opened."""
-    register, found = pile.register, {}
+    pictures, found = collector.pictures, {}
     # Ultralytics saves its drawings as STEM.jpg, beside labels/STEM.txt.
-    has_yolo = any(each.ending == ".txt" and register.of_path(each.path) for each in members)
+    has_yolo = any(each.ending == ".txt" and pictures.of_path(each.path) for each in members)
     for member in members:
-        inside, ending = register.of_folder(member.path), member.ending
-        sheet = inside or register.of_path(member.path)
+        inside, ending = pictures.of_folder(member.path), member.ending
+        ref = inside or pictures.of_path(member.path)
         is_aside = (has_yolo and ending in _JPEG) or (inside and ending in _REMARKS)
-        if sheet is None or ending in _JSON or is_aside:
+        if ref is None or ending in _JSON or is_aside:
             continue
         with _within(member):
             reader = (_FOLDER_READERS if inside else _READERS).get(ending)
             if reader is None:
                 raise Refusal(LOSSY if ending in _JPEG else f"Its ending is not read. {_FORMS}.")
-            pile.claim(sheet, f"{PurePosixPath(member.name).parent}/" if inside else member.name)
-        found[member.path] = reader, sheet
+            collector.claim(ref, f"{PurePosixPath(member.name).parent}/" if inside else member.name)
+        found[member.path] = reader, ref
     return found
 
 
-def _read_if_coco(member: Member, pile: Pile, alone: bool) -> bool:
+def _read_if_coco(member: Member, collector: Collector, alone: bool) -> bool:
     """A file by itself may have any name. Among others, its ending must say that it is JSON."""
     if not alone and member.ending not in _JSON:
         return False
@@ -109,16 +111,16 @@ def _read_if_coco(member: Member, pile: Pile, alone: bool) -> bool:
     if member.ending not in _JSON and not start.startswith((b"[", b"{", GZIP_START)):
         return False
     content = coco.parse(data)
-    sheet = pile.register.of_path(member.path)
-    if not (alone or sheet or coco.is_coco(content)):
+    ref = collector.pictures.of_path(member.path)
+    if not (alone or ref or coco.is_coco(content)):
         return False
-    if sheet and content == []:
-        pile.claim(sheet, member.name)
-    coco.read_coco(content, member.name, pile)
+    if ref and content == []:
+        collector.claim(ref, member.name)
+    coco.read_coco(content, member.name, collector)
     return True
 
 
-def _nothing_belongs(members: list[Member], register: Register) -> Refusal:
+def _nothing_belongs(members: list[Member], pictures: PictureNames) -> Refusal:
     names = ", ".join(member.name for member in members[:3])
     found = f"None of its files ({names}) belongs to this exam" if members else "It holds no files"
-    return Refusal(f"{found}. {_FORMS}. The first stems are {register.some_stems()}.")
+    return Refusal(f"{found}. {_FORMS}. The first stems are {pictures.some_stems()}.")

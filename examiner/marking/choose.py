@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from examiner.marking.locate import Location
-from examiner.marking.match import AnswerKey, Sighting
+from examiner.marking.match import PictureTruth, Sighting
 from examiner.scene import TrueGlass
 
 
-def distance_from_station(key: AnswerKey, x_mm: float, y_mm: float) -> float:
+def distance_from_station(key: PictureTruth, x_mm: float, y_mm: float) -> float:
     """Horizontal, and rounded so that a tie on paper is a tie in floating point too."""
     pose = key.view.camera.pose
     return round(math.hypot(pose[0, 3] - x_mm, pose[1, 3] - y_mm), 9)
 
 
-def nearest_first(glass: TrueGlass, keys: Sequence[AnswerKey]) -> list[AnswerKey]:
+def nearest_first(glass: TrueGlass, keys: Sequence[PictureTruth]) -> list[PictureTruth]:
     """The stations' order for a glass, fixed before any report is read. Ties: the lower number."""
     x_mm, y_mm = glass.x_mm, glass.y_mm
     if x_mm is None or y_mm is None:
@@ -22,17 +22,19 @@ def nearest_first(glass: TrueGlass, keys: Sequence[AnswerKey]) -> list[AnswerKey
     return sorted(keys, key=lambda key: distance_from_station(key, x_mm, y_mm))
 
 
-def due_station(number: int, order: Sequence[AnswerKey], min_pixels: int) -> AnswerKey | None:
+def due_station(number: int, order: Sequence[PictureTruth], min_pixels: int) -> PictureTruth | None:
     """The nearest station that shows enough of the glass."""
     return next((key for key in order if key.usable[number] >= min_pixels), None)
 
 
-def at_station(sightings: Iterable[Sighting], key: AnswerKey | None) -> list[Sighting]:
+def at_station(sightings: Iterable[Sighting], key: PictureTruth | None) -> list[Sighting]:
     """Those in one picture, the one to keep first: most seen pixels, then by content."""
     return sorted((s for s in sightings if s.key is key), key=lambda s: (-s.pixels, s.rank))
 
 
-def nearest_reporting(sightings: Sequence[Sighting], order: Sequence[AnswerKey]) -> list[Sighting]:
+def nearest_reporting(
+    sightings: Sequence[Sighting], order: Sequence[PictureTruth]
+) -> list[Sighting]:
     return next((there for key in order if (there := at_station(sightings, key))), [])
 
 

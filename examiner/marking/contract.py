@@ -1,10 +1,12 @@
 """Every rule behind a score that could honestly be set another way, each as a named clause."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
-from examiner.settings import Settings
+from examiner.errors import Refusal, unknown
+from examiner.options import Pairs, as_pairs
+from examiner.settings import AnyPath, Settings, checked, read_toml
 
 Extent = Literal["visible", "whole"]
 EXTENTS: tuple[Extent, ...] = get_args(Extent)
@@ -28,3 +30,17 @@ class Contract(Settings):
 def is_under(confidence: float | None, least: float) -> bool:
     """Networks give float32, whose 0.7 is 0.69999999: that much rounding is not "under 0.7"."""
     return confidence is not None and confidence < least * (1 - 2**-24)
+
+
+def as_contract(contract: Contract | AnyPath | None, changes: Pairs) -> Contract:
+    """The contract, or the one in a TOML file, or the standard one, with the changes made."""
+    if contract is not None and not isinstance(contract, Contract):
+        contract = _checked(read_toml(contract), f"Contract file {contract}")
+    return _checked(vars(contract or Contract()) | as_pairs(changes, "--set"), "--set")
+
+
+def _checked(clauses: dict[str, Any], where: str) -> Contract:
+    for name in clauses:
+        if name not in Contract.model_fields:
+            raise Refusal(f"{where}: {unknown('clause', name, Contract.model_fields)}")
+    return checked(Contract, clauses, where)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.picture import Camera, Floats, Mask
+from examiner.picture import Camera, Floats, Mask, ray_matrix
 
 Array = NDArray[np.float64]
 
@@ -47,7 +47,7 @@ def patch_of(seen: Mask, depth_mm: Floats, camera: Camera, rim_band_mm: float) -
     rows, columns = (_span(seen.any(axis=other)) for other in (1, 0))
     depth = np.array(depth_mm[rows, columns], np.float64, order="C")
     depth[~((depth > 0) & (depth < np.inf))] = np.nan
-    across, down, ahead = (camera.pose[:3, :3] @ np.linalg.inv(camera.matrix)).T[..., None, None]
+    across, down, ahead = ray_matrix(camera).T[..., None, None]
     row, column = np.ogrid[rows, columns]
     rays = across * column + (down * row + ahead)
     eye = camera.pose[:3, 3]

@@ -10,9 +10,9 @@ def perfect_reports(scene: Scene, station: int, extent: Extent) -> dict[int, Rep
     view = scene.views[station - 1]
     reports = {}
     for number in range(1, len(scene.glasses) + 1):
-        visible = view.ids == number
+        visible = view.truth.ids == number
         if extent == "whole":
-            whole = view.silhouette(number)
+            whole = view.truth.silhouette(number)
             report = Report(whole, asserted=whole & ~visible)
         else:
             report = Report(visible)

@@ -9,7 +9,7 @@ from examiner.marking import choose, measure
 from examiner.marking.contract import Contract
 from examiner.marking.floor import perfect_reports
 from examiner.marking.locate import Location, is_cut_off, locate
-from examiner.marking.match import AnswerKey, Sighting, match, seen_part
+from examiner.marking.match import PictureTruth, Sighting, match, seen_part
 from examiner.picture import Report
 from examiner.scene import Scene, TrueGlass
 from examiner.scorecard import ArrangementMarks, Counts, Failure, GlassMarks
@@ -21,7 +21,7 @@ class Marker:
     def __init__(self, scene: Scene, contract: Contract) -> None:
         self.scene, self.contract = scene, contract
         stations = range(1, len(scene.views) + 1)
-        self.keys = [AnswerKey(scene.views[n - 1], n, len(scene.glasses)) for n in stations]
+        self.keys = [PictureTruth(scene.views[n - 1], n, len(scene.glasses)) for n in stations]
         self.perfect = [perfect_reports(scene, station, contract.extent) for station in stations]
         """For each station, the floor's report of each glass."""
         self.ignored = {
@@ -29,7 +29,7 @@ class Marker:
             for number in range(1, len(scene.glasses) + 1)
             if measure.is_ignored(number, self.keys, contract)
         }
-        self._located: dict[tuple[Report, AnswerKey], Location] = {}
+        self._located: dict[tuple[Report, PictureTruth], Location] = {}
 
     def floor(self) -> ArrangementMarks:
         return self.mark([list(reports.values()) for reports in self.perfect])
@@ -132,10 +132,10 @@ class Marker:
             measures["floor_place_mm"] = _place_error(perfect, glass)
         return measures
 
-    def _locate(self, report: Report, key: AnswerKey) -> Location:
+    def _locate(self, report: Report, key: PictureTruth) -> Location:
         if (report, key) not in self._located:
             view = key.view
-            found = locate(seen_part(report), view.depth_mm, view.camera, self.contract)
+            found = locate(seen_part(report), view.observed.depth_mm, view.camera, self.contract)
             self._located[report, key] = found
         return self._located[report, key]
 

@@ -36,15 +36,15 @@ def seen_part(report: Report) -> Mask:
     return report.mask if report.asserted is None else report.mask & ~report.asserted
 
 
-class AnswerKey:
+class PictureTruth:
     """One picture's truth, laid out for counting pixels."""
 
     def __init__(self, view: View, station: int, glasses: int) -> None:
         self.view = view
         self.station = station
         self.numbers = range(1, glasses + 1)
-        self._owners = np.array([_bits(_packed(view.ids == n)) for n in range(glasses + 1)])
-        self._read = ~_bits(_packed(np.isnan(view.depth_mm)))
+        self._owners = np.array([_bits(_packed(view.truth.ids == n)) for n in range(glasses + 1)])
+        self._read = ~_bits(_packed(np.isnan(view.observed.depth_mm)))
         self.visible: list[int] = _count(self._owners).tolist()
         """How many pixels each glass owns; the table's come first."""
         self.usable: list[int] = self.owned(self._read)
@@ -52,7 +52,7 @@ class AnswerKey:
 
     @cached_property
     def whole_pixels(self) -> dict[int, int]:
-        return {n: int(np.count_nonzero(self.view.silhouette(n))) for n in self.numbers}
+        return {n: int(np.count_nonzero(self.view.truth.silhouette(n))) for n in self.numbers}
 
     def owned(self, bits: Bits) -> list[int]:
         """How many of these pixels the table and each glass own."""
@@ -70,7 +70,7 @@ class Sighting:
     report: Report
     rank: int
     """Its place in its picture's reports. Those are in order of content, so this settles ties."""
-    key: AnswerKey
+    key: PictureTruth
     pixels: int
     """How many are seen."""
     owned: list[int]
@@ -101,7 +101,7 @@ def _content(report: Report) -> tuple[bytes, bytes, float]:
 
 
 def match(
-    reports: Iterable[Report], key: AnswerKey, contract: Contract
+    reports: Iterable[Report], key: PictureTruth, contract: Contract
 ) -> tuple[list[Sighting], int]:
     """A picture's sightings, and how many of its reports were too small."""
     sightings, too_small = [], 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from examiner.marking.contract import Contract, Extent
-from examiner.marking.match import AnswerKey, Sighting
+from examiner.marking.match import PictureTruth, Sighting
 
 EARNS_OVER_IOU = 0.5
 
@@ -19,7 +19,7 @@ class Overlap(NamedTuple):
 
 def overlap(sighting: Sighting, number: int, extent: Extent) -> Overlap:
     if extent == "whole":
-        mask, whole = sighting.report.mask, sighting.key.view.silhouette(number)
+        mask, whole = sighting.report.mask, sighting.key.view.truth.silhouette(number)
         shared, claimed, true = (int(np.count_nonzero(m)) for m in (mask & whole, mask, whole))
     else:
         shared, claimed = sighting.owned[number], sighting.pixels
@@ -32,7 +32,7 @@ def earnings(sighting: Sighting, number: int, extent: Extent) -> float:
     return iou if iou > EARNS_OVER_IOU else 0.0
 
 
-def is_ignored(number: int, keys: Iterable[AnswerKey], contract: Contract) -> bool:
+def is_ignored(number: int, keys: Iterable[PictureTruth], contract: Contract) -> bool:
     """Whether no one picture shows both enough pixels and enough of the silhouette."""
     shown = ((key.visible[number], key.whole_pixels[number]) for key in keys)
     return not any(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.picture import Mask
+from examiner.picture import Camera, Mask, ray_matrix
 from examiner.probes.scenes import SHAPE, Frame
 from examiner.world.glass import Glass
 
@@ -29,7 +29,7 @@ class Answer(NamedTuple):
 def answer(frame: Frame, matrix: Array) -> Answer:
     """What a camera with these intrinsics, at the frame's pose, must see."""
     row, column = np.ogrid[: SHAPE[0], : SHAPE[1]]
-    turn, eye = frame.camera.pose[:3, :3] @ np.linalg.inv(matrix), frame.camera.pose[:3, 3]
+    turn, eye = ray_matrix(Camera(matrix, frame.camera.pose)), frame.camera.pose[:3, 3]
     x, y, z = (across * column + down * row + ahead for across, down, ahead in turn)
     depth_mm, ids, whole = -eye[2] / z, np.zeros(SHAPE), {}
     for number, disc in sorted(frame.glasses.items(), key=lambda each: each[1].height_mm):

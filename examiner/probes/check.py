@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from examiner.probes import camera_clauses, value_clauses, whole_clauses
+from examiner.probes import camera_checks, value_checks, whole_checks
 from examiner.probes.answers import Array, Shot, answer
-from examiner.probes.findings import CLAUSES, Finding, Verdict
+from examiner.probes.findings import REQUIREMENTS, Finding, Verdict
 from examiner.probes.locate import (
     Optics,
     Unrecognised,
@@ -38,14 +38,16 @@ def check(saved: Mapping[str, Shot]) -> Verdict:
     try:
         found.extend(_named_clauses(shots, swapped))
         if all(each.status == "holds" for each in found):
-            found.append(whole_clauses.scene(shots))
+            found.append(whole_checks.scene(shots))
         if all(each.status == "holds" for each in found):
-            found.extend(whole_clauses.published(shots))
+            found.extend(whole_checks.published(shots))
     except Unrecognised as why:
         found.append(Finding("scene", "broken", None, str(why)))
     by_clause = {each.clause: each for each in found}
     return Verdict(
-        tuple(by_clause.get(name, Finding(name, "untested", None, _UNTESTED)) for name in CLAUSES)
+        tuple(
+            by_clause.get(name, Finding(name, "untested", None, _UNTESTED)) for name in REQUIREMENTS
+        )
     )
 
 
@@ -64,17 +66,17 @@ def _named_clauses(shots: Mapping[str, Shot], swapped: set[str]) -> Iterator[Fin
         "depth": optics_of(discs_by_depth(drawn.depth_mm / bow), frame, "depth"),
         "ids": optics_of(discs_by_id(drawn.ids, frame), frame, "ids"),
     }
-    yield camera_clauses.axes(both, swapped)
-    yield camera_clauses.focal_length(both)
-    yield camera_clauses.pixel_centres(both)
+    yield camera_checks.axes(both, swapped)
+    yield camera_checks.focal_length(both)
+    yield camera_checks.pixel_centres(both)
 
     true = answer(frame, both["depth"].matrix)
-    scale = value_clauses.scale_of(drawn.depth_mm / bow, true)
+    scale = value_checks.scale_of(drawn.depth_mm / bow, true)
     divisor = bow
     if scale is not None:
-        yield (units := value_clauses.units(scale))
+        yield (units := value_checks.units(scale))
         divisor = bow * scale if units.status == "broken" else bow
-    yield value_clauses.depth_along_z(drawn.depth_mm / divisor, true, bow)
+    yield value_checks.depth_along_z(drawn.depth_mm / divisor, true, bow)
 
     # Depth that is no multiple of the truth cannot say which surface a pixel shows.
     legible = both if scale is not None else {"ids": both["ids"]}
@@ -92,17 +94,17 @@ def _drawing_clauses(
         return Shot(shot.depth_mm / divisor, shot.ids)
 
     targets, drawn = probes()["targets"][-1], last("targets")
-    edges = {"ids": value_clauses.id_edges(drawn.ids, answer(targets, both["ids"].matrix))}
+    edges = {"ids": value_checks.id_edges(drawn.ids, answer(targets, both["ids"].matrix))}
     if "depth" in legible:
         true = answer(targets, both["depth"].matrix)
-        edges["depth"] = value_clauses.depth_edges(drawn.depth_mm, true)
+        edges["depth"] = value_checks.depth_edges(drawn.depth_mm, true)
     yield from edges.values()
     sharp = {kind: both[kind] for kind, finding in edges.items() if finding.status == "holds"}
     if sharp:
-        yield (outlines := camera_clauses.outlines(sharp))
-    yield (hidden := value_clauses.hidden_parts(last("overlap"), probes()["overlap"][-1], legible))
-    if instants := value_clauses.instants(last("moving"), probes()["moving"], both):
+        yield (outlines := camera_checks.outlines(sharp))
+    yield (hidden := value_checks.hidden_parts(last("overlap"), probes()["overlap"][-1], legible))
+    if instants := value_checks.instants(last("moving"), probes()["moving"], both):
         yield instants
-    in_focus = 100 * np.abs(both["ids"].zoom - 1).max() <= CLAUSES["focal-length"].limit
+    in_focus = 100 * np.abs(both["ids"].zoom - 1).max() <= REQUIREMENTS["focal-length"].limit
     if "ids" in sharp and in_focus and outlines.status == hidden.status == "holds":
-        yield value_clauses.counted_area(last("slivers").ids)
+        yield value_checks.counted_area(last("slivers").ids)

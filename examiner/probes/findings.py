@@ -6,26 +6,26 @@ from typing import Any, Literal, NamedTuple
 FORMAT = 1
 
 
-class Clause(NamedTuple):
+class Requirement(NamedTuple):
     limit: float
     unit: str
 
 
-CLAUSES = {
-    "axes": Clause(0, "flips"),
-    "focal-length": Clause(0.2, "%"),
-    "pixel-centres": Clause(0.1, "px"),
-    "depth": Clause(0.1, "mm"),
-    "units": Clause(0.5, "%"),
-    "id-edges": Clause(0, "px"),
-    "depth-edges": Clause(0, "px"),
-    "outlines": Clause(0.1, "px"),
-    "hidden-parts": Clause(0, "px"),
-    "instants": Clause(0.25, "px"),
-    "counted-area": Clause(10, "px"),
-    "scene": Clause(0, "px"),
-    "10038-ids": Clause(0.5, "%"),
-    "10038-places": Clause(0.5, "mm"),
+REQUIREMENTS = {
+    "axes": Requirement(0, "flips"),
+    "focal-length": Requirement(0.2, "%"),
+    "pixel-centres": Requirement(0.1, "px"),
+    "depth": Requirement(0.1, "mm"),
+    "units": Requirement(0.5, "%"),
+    "id-edges": Requirement(0, "px"),
+    "depth-edges": Requirement(0, "px"),
+    "outlines": Requirement(0.1, "px"),
+    "hidden-parts": Requirement(0, "px"),
+    "instants": Requirement(0.25, "px"),
+    "counted-area": Requirement(10, "px"),
+    "scene": Requirement(0, "px"),
+    "10038-ids": Requirement(0.5, "%"),
+    "10038-places": Requirement(0.5, "mm"),
 }
 """docs/renderers.md explains each."""
 
@@ -41,7 +41,7 @@ class Finding:
 
 def judged(clause: str, measured: float, fault: str, otherwise: str = "") -> Finding:
     """The finding for a measurement, with the words for a broken clause or a kept one."""
-    if measured <= CLAUSES[clause].limit:
+    if measured <= REQUIREMENTS[clause].limit:
         return Finding(clause, "holds", float(measured), otherwise)
     return Finding(clause, "broken", float(measured), fault)
 
@@ -60,5 +60,5 @@ class Verdict:
         return all(each.status == "holds" for each in self.findings)
 
     def as_json(self) -> dict[str, Any]:
-        clauses = [asdict(each) | CLAUSES[each.clause]._asdict() for each in self.findings]
+        clauses = [asdict(each) | REQUIREMENTS[each.clause]._asdict() for each in self.findings]
         return {"format": FORMAT, "passed": self.passed, "broken": self.broken, "clauses": clauses}

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from examiner.errors import Refusal
-from examiner.formats.saved_run import RunSettings, SavedRun
 from examiner.identity import ExamIdentity, spans_of
+from examiner.runs.saved import RunSettings, SavedRun
 from examiner.scene import Key
 
 _MOST_NAMED = 4

@@ -7,10 +7,10 @@ from itertools import groupby, pairwise, product
 import numpy as np
 
 from examiner.errors import unknown
-from examiner.formats.bop import IMAGE_IDS
-from examiner.formats.saved_run import SavedRun
+from examiner.formats.bop.scene import IMAGE_IDS
 from examiner.marking.summary import BLOCK
 from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Bootstrap, Values
+from examiner.ranking.columns import Columns
 from examiner.ranking.comparable import require_comparable, short_names
 from examiner.ranking.comparison import (
     Comparison,
@@ -22,7 +22,7 @@ from examiner.ranking.comparison import (
     Standing,
 )
 from examiner.ranking.figures import FIGURES, PLACES
-from examiner.ranking.ledger import Ledger
+from examiner.runs.saved import SavedRun
 
 _ROUNDING = 1e-9
 """A difference under this is the arithmetic's, not the runs'."""
@@ -32,10 +32,10 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
     figure = _figure_named(by)
     named = dict(zip(short_names(runs), runs, strict=True))
     require_comparable({name: run.settings for name, run in named.items()})
-    ledgers = {name: Ledger(run.marks()) for name, run in named.items()}
+    columns = {name: Columns(run.marks()) for name, run in named.items()}
     exam, contract = runs[0].settings.exam, runs[0].settings.contract
     families = dict.fromkeys(span.family for span in exam.arrangements)
-    rankings, pair = rank(ledgers, figure, families, 1 if exam.posed else IMAGE_IDS)
+    rankings, pair = rank(columns, figure, families, 1 if exam.posed else IMAGE_IDS)
     return Comparison(
         by=figure,
         level=LEVEL,
@@ -43,7 +43,7 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
         exam=exam,
         contract=contract,
         runs={name: str(run.folder) for name, run in named.items()},
-        failures={name: ledger.failures for name, ledger in ledgers.items()},
+        failures={name: each.failures for name, each in columns.items()},
         rankings=tuple(rankings),
         head_to_head=pair,
     )
@@ -62,49 +62,49 @@ def _short(name: str) -> str:
 
 
 def rank(
-    ledgers: Mapping[str, Ledger], by: str, families: Iterable[str], per_table: int = 1
+    runs: Mapping[str, Columns], by: str, families: Iterable[str], per_table: int = 1
 ) -> tuple[list[Ranking], HeadToHead | None]:
     """Rank runs of one exam, given by name: on all of it, then on each of several families.
 
     Each `per_table` consecutive numbers are pictures of one table.
     """
-    keys = next(iter(ledgers.values())).keys
+    keys = next(iter(runs.values())).keys
     # A run that finds only the easy glasses must not win on place by it. But among many runs one
     # weak one would leave nothing to measure, so there each keeps its own unless place decides.
-    shared = len(ledgers) == 2 or by in PLACES
-    whole = _Part(ledgers, range(len(keys)), shared, per_table)
+    shared = len(runs) == 2 or by in PLACES
+    whole = _Part(runs, range(len(keys)), shared, per_table)
     rows = _families([key.family for key in keys])
     if len(rows) == 1:
         rankings = [whole.ranking(by, keys[0].family)]
     else:
         rankings = [whole.ranking(by, None)]
         rankings += [
-            _Part(ledgers, rows[name], shared, per_table).ranking(by, name) for name in families
+            _Part(runs, rows[name], shared, per_table).ranking(by, name) for name in families
         ]
-    return rankings, _head_to_head(ledgers, whole) if len(ledgers) == 2 else None
+    return rankings, _head_to_head(runs, whole) if len(runs) == 2 else None
 
 
 class _Part:
     """Every figure of every run on some arrangements: as marked, by block, and resampled."""
 
     def __init__(
-        self, ledgers: Mapping[str, Ledger], rows: range, shared: bool, per_table: int
+        self, runs: Mapping[str, Columns], rows: range, shared: bool, per_table: int
     ) -> None:
-        first = next(iter(ledgers.values()))
+        first = next(iter(runs.values()))
         families = [first.keys[row].family for row in rows]
-        self._runs = list(ledgers)
+        self._runs = list(runs)
         tables = [(first.keys[row].family, first.keys[row].number // per_table) for row in rows]
         self._bootstrap = Bootstrap(families, [first.kinds[row] for row in rows], tables)
-        all_found = np.all([ledger.found for ledger in ledgers.values()], axis=0)
+        all_found = np.all([each.found for each in runs.values()], axis=0)
         self._shared = int((all_found & first.within(rows)).sum()) if shared else None
 
-        names = list(product(ledgers, FIGURES))
+        names = list(product(runs, FIGURES))
         statistics = []
         for run, figure in names:
             among = None
             if shared and figure in PLACES:
-                among = ~np.isnan(sum(each.measures[figure] for each in ledgers.values()))
-            statistics.append(ledgers[run].statistic(figure, rows, among))
+                among = ~np.isnan(sum(each.measures[figure] for each in runs.values()))
+            statistics.append(runs[run].statistic(figure, rows, among))
         # A family's last few arrangements make no block: they would nearly always be an extreme.
         # Families are pooled, or the range would show how they differ, and not the luck.
         each_family = _families(families).values()
@@ -165,22 +165,22 @@ class _Part:
 
 
 def _families(names: list[str]) -> dict[str, range]:
-    """The rows of each family. A ledger is sorted, so they stand together."""
+    """The rows of each family. Columns are sorted, so they stand together."""
     rows, start = {}, 0
     for name, group in groupby(names):
         rows[name] = range(start, start := start + len(list(group)))
     return rows
 
 
-def _head_to_head(ledgers: Mapping[str, Ledger], whole: _Part) -> HeadToHead:
-    (base, first), (new, second) = ledgers.items()
+def _head_to_head(runs: Mapping[str, Columns], whole: _Part) -> HeadToHead:
+    (base, first), (new, second) = runs.items()
     return HeadToHead(
         gaps={figure: whole.gap(figure, new, base) for figure in FIGURES},
         only_found_by={base: _only_found(first, second), new: _only_found(second, first)},
     )
 
 
-def _only_found(one: Ledger, other: Ledger) -> tuple[GlassName, ...]:
+def _only_found(one: Columns, other: Columns) -> tuple[GlassName, ...]:
     only = one.found & ~other.found
     return tuple(
         GlassName(**one.keys[row]._asdict(), glass=number)

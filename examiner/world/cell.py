@@ -147,7 +147,7 @@ class Cell(Settings):
 
 
 def default_cell_text() -> str:
-    return files("examiner.arrangements").joinpath("cell.toml").read_text(encoding="utf-8")
+    return files(__package__).joinpath("cell.toml").read_text(encoding="utf-8")
 
 
 def as_cell(cell: Cell | AnyPath | None) -> Cell:

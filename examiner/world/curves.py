@@ -25,13 +25,13 @@ def settle(pictures: Sequence[Sequence[Patch]]) -> None:
         [p for each in pictures for p in each if p.part.shape == s] for s in ("bowl", "foot")
     )
     _settle(bowls)
-    above = {(id(bowl.lens), bowl.number): bowl for bowl in bowls}
+    above = {(id(bowl.rays), bowl.number): bowl for bowl in bowls}
     for foot in feet:
-        if bowl := above.get((id(foot.lens), foot.number)):
+        if bowl := above.get((id(foot.rays), foot.number)):
             _leave_out_behind(bowl, foot)
     _settle(feet)
     for foot in feet:  # rounding may sink its very edge into the table
-        np.minimum(foot.depth, foot.lens.table[foot.box], out=foot.depth)
+        np.minimum(foot.depth, foot.rays.table[foot.box], out=foot.depth)
 
 
 def _leave_out_behind(front: Patch, back: Patch) -> None:
@@ -63,7 +63,7 @@ def _settle(patches: Sequence[Patch]) -> None:
     state = np.repeat(np.array(list(map(_in_own_units, patches)), np.float32).T, counts, axis=1)
     given = np.empty((4, ends[-1]), np.float32)
     for patch, unsettled, span in zip(patches, pending, spans, strict=True):
-        for row, plane in zip(given, (*patch.lens.rays[:, *patch.box], patch.depth), strict=True):
+        for row, plane in zip(given, (*patch.rays.planes[:, *patch.box], patch.depth), strict=True):
             row[span] = plane[unsettled]
     state[4:] *= given
     met = _creep(state, bowls=patches[0].part.shape == "bowl")
@@ -74,12 +74,12 @@ def _settle(patches: Sequence[Patch]) -> None:
 def _pending(patch: Patch) -> Mask:
     hit: Mask = patch.depth > 0
     # Seen from above, the quadric's flat end is the part's own.
-    return hit & ~patch.by_end if patch.lens.origin[2] >= patch.part.high_mm else hit
+    return hit & ~patch.by_end if patch.rays.origin[2] >= patch.part.high_mm else hit
 
 
 def _in_own_units(patch: Patch) -> tuple[float, ...]:
     """The stem, the camera and a mm, where the part swells by 1 from its stem and is 1 high."""
-    part, (x, y, z) = patch.part, patch.lens.origin
+    part, (x, y, z) = patch.part, patch.rays.origin
     stem, widest = sorted((part.low_radius_mm, part.high_radius_mm))
     across, up = 1 / (widest - stem), 1 / (part.high_mm - part.low_mm)
     x, y, z = (x - part.x_mm) * across, (y - part.y_mm) * across, (z - part.low_mm) * up

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from examiner.picture import Floats, Mask
-from examiner.world.lens import Lens
 from examiner.world.parts import Part
+from examiner.world.rays import Rays
 
 Box = tuple[slice, slice]
 """Columns, then rows."""
@@ -30,15 +30,15 @@ class Patch(NamedTuple):
     number: int
     part: Part
     box: Box
-    lens: Lens
+    rays: Rays
     depth: Floats
     by_end: Mask
     """The rays that enter through a flat end."""
 
 
-def enter(number: int, part: Part, box: Box, lens: Lens) -> Patch:
+def enter(number: int, part: Part, box: Box, rays: Rays) -> Patch:
     """Each ray's depth as it enters the part's quadric."""
-    x, y, z = lens.origin[0] - part.x_mm, lens.origin[1] - part.y_mm, lens.origin[2] - part.low_mm
+    x, y, z = rays.origin[0] - part.x_mm, rays.origin[1] - part.y_mm, rays.origin[2] - part.low_mm
     span, (q0, q1, q2) = part.high_mm - part.low_mm, part.quadric()
     end = span if z > 0 else 0
     drop, k = end - z, q1 / 2 + q2 * z
@@ -53,8 +53,8 @@ def enter(number: int, part: Part, box: Box, lens: Lens) -> Patch:
             (0, 0, 0, 0, 0, 0, 0, 0, 1),
         ]
     )
-    in_pixels = (factors @ lens.terms).reshape(4, 3, 3)
-    depth, b, off_end, climb = lens.column_powers[box[0]] @ in_pixels @ lens.row_powers[:, box[1]]
+    in_pixels = (factors @ rays.terms).reshape(4, 3, 3)
+    depth, b, off_end, climb = rays.column_powers[box[0]] @ in_pixels @ rays.row_powers[:, box[1]]
     np.sqrt(depth, out=depth)
     depth -= b
     np.divide(c, depth, out=depth)
@@ -63,6 +63,6 @@ def enter(number: int, part: Part, box: Box, lens: Lens) -> Patch:
     level = -_SEAM_MM <= z <= span + _SEAM_MM  # a camera at the part's heights sees neither end
     by_end = np.zeros(depth.shape, bool) if level else off_end <= 0
     np.divide(drop, climb, out=depth, where=by_end)
-    if depth.shape == lens.table.shape:  # only then can the part reach behind the camera
+    if depth.shape == rays.table.shape:  # only then can the part reach behind the camera
         depth[depth <= 0] = np.nan
-    return Patch(number, part, box, lens, depth.astype(np.float32), by_end)
+    return Patch(number, part, box, rays, depth.astype(np.float32), by_end)

@@ -4,18 +4,19 @@ Pictures are stored by column, the order of run-length codes, so masks never nee
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from examiner.picture import Camera, Mask
-from examiner.scene import View
+from examiner.picture import Camera, Floats, Mask
 from examiner.world.curves import settle
 from examiner.world.glass import Glass
-from examiner.world.lens import Lens, lens_of
 from examiner.world.parts import Part, parts_of
 from examiner.world.quadrics import Box, Patch, enter
+from examiner.world.rays import Rays, rays_of
 
 Shape = tuple[int, int]
 
@@ -25,26 +26,39 @@ _AROUND = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES]) / np.cos(np.
 """A polygon that holds the unit circle."""
 
 
-def render(glasses: Sequence[Glass], camera: Camera, shape: Shape, far_mm: float = 3000) -> View:
+class Rendering(NamedTuple):
+    """What is really in front of one camera. Arrays are (rows, columns)."""
+
+    camera: Camera
+    depth_mm: Floats
+    ids: NDArray[np.uint8]
+    """0 for no glass, else the glass's number."""
+    silhouette: Callable[[int], Mask]
+    """The pixels that a glass, given by its number, would own alone."""
+
+
+def render(
+    glasses: Sequence[Glass], camera: Camera, shape: Shape, far_mm: float = 3000
+) -> Rendering:
     """Draw the glasses on the table. The camera must be above the table and outside them."""
     return render_all(glasses, [camera], shape, far_mm)[0]
 
 
 def render_all(
     glasses: Sequence[Glass], cameras: Sequence[Camera], shape: Shape, far_mm: float = 3000
-) -> tuple[View, ...]:
+) -> tuple[Rendering, ...]:
     """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
     parts = [(n, part) for n, glass in enumerate(glasses, 1) for part in parts_of(glass)]
     with np.errstate(all="ignore"):
-        lenses = [lens_of(camera, shape) for camera in cameras]
+        bundles = [rays_of(camera, shape) for camera in cameras]
         pictures = [
-            [enter(*part, box, lens) for part, box in zip(parts, boxes, strict=True) if box]
-            for lens, boxes in zip(
-                lenses, _boxes([p for _, p in parts], cameras, shape), strict=True
+            [enter(*part, box, rays) for part, box in zip(parts, boxes, strict=True) if box]
+            for rays, boxes in zip(
+                bundles, _boxes([p for _, p in parts], cameras, shape), strict=True
             )
         ]
         settle(pictures)
-    return tuple(_compose(*each, far_mm) for each in zip(pictures, cameras, lenses, strict=True))
+    return tuple(_compose(*each, far_mm) for each in zip(pictures, cameras, bundles, strict=True))
 
 
 def _boxes(
@@ -70,16 +84,16 @@ def _box(extent: tuple[float, ...], corners_ahead: int, shape: Shape) -> Box | N
     return (slice(left, right), slice(top, bottom)) if left < right and top < bottom else None
 
 
-def _compose(patches: list[Patch], camera: Camera, lens: Lens, far_mm: float) -> View:
-    depth, ids = lens.table.copy(), np.zeros(lens.table.shape, np.uint8)
+def _compose(patches: list[Patch], camera: Camera, rays: Rays, far_mm: float) -> Rendering:
+    depth, ids = rays.table.copy(), np.zeros(rays.table.shape, np.uint8)
     # A tie goes to what is drawn later: to a glass over the table, and to the lower number.
     for patch in reversed(patches):
         nearer = patch.depth <= depth[patch.box]
         np.copyto(depth[patch.box], patch.depth, where=nearer)
         np.copyto(ids[patch.box], patch.number, where=nearer)
-    if lens.deepest > far_mm:
+    if rays.deepest > far_mm:
         depth[depth > far_mm] = np.nan
-    return View(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape))
+    return Rendering(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape))
 
 
 def _silhouette(patches: list[Patch], size: tuple[int, ...], number: int) -> Mask:

@@ -1,4 +1,4 @@
-"""`examine grade`, as a teacher with a pile of hand-ins meets it."""
+"""`examine grade`, as a teacher with a collector of hand-ins meets it."""
 
 import csv
 import io

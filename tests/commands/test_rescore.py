@@ -4,7 +4,7 @@ import pytest
 
 import examiner
 from examiner import Report, Scorecard
-from examiner.sitting.sweep import ALTERNATIVES
+from examiner.runs.sweep import ALTERNATIVES
 from examiner.solutions import rules
 from support.bop_scenes import write_scene
 from support.program import examine, write

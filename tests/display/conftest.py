@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import examiner
-from examiner.formats.saved_run import SavedRun
+from examiner.runs.saved import SavedRun
 
 
 @pytest.fixture(scope="session")

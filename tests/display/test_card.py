@@ -9,10 +9,10 @@ import pytest
 from PIL import ImageColor
 
 from examiner import Contract, Report
+from examiner.answers import Answer, Answers
 from examiner.display.card import make_card
 from examiner.display.paint import COLOURS
 from examiner.display.verdict import CAUSES, Verdict
-from examiner.formats.answers import Answer, Answers
 from examiner.marking.mark import Marker
 from examiner.scorecard import Failure
 from support.painted import SHAPE, box, scene

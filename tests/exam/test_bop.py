@@ -143,7 +143,7 @@ def test_a_few_shared_pixels_go_to_the_lower_number(scene):
     for kind in ("mask", "mask_visib"):
         write(scene / kind / "000000_000001.png", picture(second))
     exam = read_bop_exam(scene)
-    assert np.array_equal(exam.scene(KEY).views[0].ids == 1, first)
+    assert np.array_equal(exam.scene(KEY).views[0].truth.ids == 1, first)
     assert "overlap in 1 pixel;" in exam.notes[0]
 
 
@@ -270,7 +270,7 @@ def test_a_copy_is_the_same_exam_and_a_changed_one_is_refused(scene, tmp_path):
     exam.copy_to(copy)
     assert not list(copy.rglob("*info*"))
     write(path := copy / "000002/scene_gt.json", json.dumps(json.loads(path.read_text()), indent=2))
-    assert read_bop_exam(copy, expect=exam.identity).sheets == exam.sheets
+    assert read_bop_exam(copy, expect=exam.identity).refs == exam.refs
     change_depth(copy / "000002", lambda depth: depth + 1)
     with pytest.raises(Refusal, match="have changed"):
         read_bop_exam(copy, expect=exam.identity)

@@ -41,7 +41,7 @@ def test_an_unlabelled_export_is_drawn_again(tmp_path, style):
     assert opened.exam == exam
     images = json.loads((tmp_path / "exam.json").read_text())["images"]
     listed = [(i["id"], i["arrangement"], i["station"]) for i in images]
-    assert [(s.id, s.key.number, s.station) for s in opened.sheets] == listed
+    assert [(s.id, s.key.number, s.station) for s in opened.refs] == listed
 
 
 def test_the_secret_must_be_the_same_and_is_never_written(tmp_path):

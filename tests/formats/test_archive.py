@@ -8,7 +8,7 @@ import pytest
 
 from examiner.formats import archive
 from support.hand_ins import (
-    SHEETS,
+    REFS,
     STEM,
     G,
     H,
@@ -140,7 +140,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     ("limit", "value"), [("MAX_FILE_BYTES", 5000), ("MAX_TOTAL_BYTES", 9000), ("MAX_FILES", 1)]
 )
 def test_limits_hold_for_the_unpacked_size(packed, monkeypatch, limit, value):
-    path = packed({f"{sheet.stem}.json": "[" + " " * 6000 + "]" for sheet in SHEETS[:2]})
+    path = packed({f"{ref.stem}.json": "[" + " " * 6000 + "]" for ref in REFS[:2]})
     assert holds(path)
     monkeypatch.setattr(archive, limit, value)
     assert "limit" in refusal(path)

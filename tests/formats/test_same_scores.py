@@ -29,12 +29,12 @@ def floor():
 
 def scenes(folder):
     opened = open_exam(folder, None, [])
-    return [(sheet, opened.exam.scene(sheet.key)) for sheet in opened.sheets]
+    return [(ref, opened.exam.scene(ref.key)) for ref in opened.refs]
 
 
 @pytest.fixture(scope="module")
 def truth(exam):
-    return [(sheet, scene.views[sheet.station - 1].ids) for sheet, scene in scenes(exam)]
+    return [(ref, scene.views[ref.station - 1].truth.ids) for ref, scene in scenes(exam)]
 
 
 def masks(ids):
@@ -47,13 +47,13 @@ def columns_as_polygons(mask):
 
 
 RECORDS = {
-    "compressed": lambda sheet, mask: {"image_id": sheet.id, "segmentation": runs(mask)},
-    "polygons": lambda sheet, mask: {
-        "image_id": sheet.stem,
+    "compressed": lambda ref, mask: {"image_id": ref.id, "segmentation": runs(mask)},
+    "polygons": lambda ref, mask: {
+        "image_id": ref.stem,
         "segmentation": columns_as_polygons(mask),
     },
-    "bop": lambda sheet, mask: {
-        **dict(zip(("scene_id", "image_id"), sheet.bop, strict=True)),
+    "bop": lambda ref, mask: {
+        **dict(zip(("scene_id", "image_id"), ref.bop, strict=True)),
         "segmentation": listed_runs(mask),
     },
 }
@@ -69,7 +69,7 @@ FILES = {
 
 @pytest.mark.parametrize("form", RECORDS)
 def test_the_floor_as_records(tmp_path, exam, truth, floor, form):
-    records = [RECORDS[form](sheet, mask) for sheet, ids in truth for mask in masks(ids)]
+    records = [RECORDS[form](ref, mask) for ref, ids in truth for mask in masks(ids)]
     card = examiner.grade(write(tmp_path / "a.json", records[::-1]), exam, workers=1)
     assert marks(card) == floor
     assert not card.notes
@@ -86,24 +86,24 @@ def test_the_floor_as_a_zip_of_pictures(tmp_path, exam, truth, floor, form):
 def test_the_floor_as_yolo_text_where_every_mask_is_one_piece(tmp_path):
     export_exam(choose_exam(arrangement=10036), exam := tmp_path / "exam")
     files = {}
-    for sheet, scene in scenes(exam):
-        rows = map(hand_ins.outline_row, masks(scene.views[sheet.station - 1].ids))
-        files[f"{sheet.stem}.txt"] = "\n".join(rows)
+    for ref, scene in scenes(exam):
+        rows = map(hand_ins.outline_row, masks(scene.views[ref.station - 1].truth.ids))
+        files[f"{ref.stem}.txt"] = "\n".join(rows)
     card = examiner.grade(folder_of(tmp_path / "labels", files), exam, workers=1)
     assert marks(card) == marks(examiner.run("floor", arrangement=10036, workers=1))
 
 
 def test_the_whole_floor_with_asserted_pixels(tmp_path, exam):
     records = []
-    for sheet, scene in scenes(exam):
-        view = scene.views[sheet.station - 1]
+    for ref, scene in scenes(exam):
+        view = scene.views[ref.station - 1]
         for number in range(1, len(scene.glasses) + 1):
-            if (whole := view.silhouette(number)).any():
+            if (whole := view.truth.silhouette(number)).any():
                 coded = {
                     "segmentation": runs(whole),
-                    "asserted": runs(whole & (view.ids != number)),
+                    "asserted": runs(whole & (view.truth.ids != number)),
                 }
-                records.append({"image_id": sheet.id, **coded})
+                records.append({"image_id": ref.id, **coded})
     rules = {"set": {"extent": "whole"}, "workers": 1}
     card = examiner.grade(write(tmp_path / "a.json", records), exam, **rules)
     assert marks(card) == marks(examiner.run("floor", **CHOICE, **rules))
@@ -111,21 +111,21 @@ def test_the_whole_floor_with_asserted_pixels(tmp_path, exam):
 
 def test_rules_as_a_plugin_and_as_a_coco_file(tmp_path, exam):
     find, records = import_module("examiner.solutions.rules").load().find, []
-    for sheet, scene in scenes(exam):
-        found = find(scene.picture(sheet.station))
-        records += [{"image_id": sheet.id, "segmentation": runs(mask)} for mask in found]
+    for ref, scene in scenes(exam):
+        found = find(scene.picture(ref.station))
+        records += [{"image_id": ref.id, "segmentation": runs(mask)} for mask in found]
     card = examiner.grade(write(tmp_path / "a.json", records), exam, workers=1)
     assert card.families["crowded"].counts.found > 0
     assert marks(card) == marks(examiner.run("rules", workers=1, **CHOICE))
 
 
 def test_fifty_faint_blobs_are_fifty_false_with_a_hint(tmp_path, exam, truth):
-    sheet, ids = truth[0]
+    ref, ids = truth[0]
     corners = [(row, column) for row in range(0, 240, 10) for column in range(0, 320, 10)]
     blobs = [hand_ins.block(row, row + 10, column, column + 10) for row, column in corners]
     scored = [(blob, 0.01) for blob in blobs if not ids[blob].any()][:50]
     scored.append((max(masks(ids), key=np.sum), 0.9))
-    records = [{"image_id": sheet.id, "segmentation": runs(m), "score": s} for m, s in scored]
+    records = [{"image_id": ref.id, "segmentation": runs(m), "score": s} for m, s in scored]
     card = examiner.grade(path := write(tmp_path / "a.json", records), exam, workers=1)
     assert (card.arrangements[0].counts.found, card.arrangements[0].counts.false) == (1, 50)
     assert "min_confidence" in " ".join(card.notes)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import examiner
-from examiner.formats.weights import hash_weights
+from examiner.plugins.weights import hash_weights
 from support.program import examine, write
 
 SAMPLES = Path(__file__).parents[1] / "samples"

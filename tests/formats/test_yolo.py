@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from examiner.formats.yolo import yolo_row
+from examiner.formats.yolo.rows import yolo_row
 from support.hand_ins import (
     SHAPE,
     STEM,

@@ -127,8 +127,8 @@ def test_a_run_gives_the_scorer_every_report_and_its_ignored_glasses(library, tm
     lines = (tmp_path / "reports.jsonl").read_text().splitlines()
     for key, marks, line in zip(exam.identity.keys(), card.arrangements, lines, strict=True):
         for view, stored in zip(exam.scene(key).views, json.loads(line)["pictures"], strict=True):
-            shown = [glass for glass in marks.glasses if (view.ids == glass.glass).any()]
-            truths = [(code(view.ids == g.glass), g.status == "ignored") for g in shown]
+            shown = [glass for glass in marks.glasses if (view.truth.ids == glass.glass).any()]
+            truths = [(code(view.truth.ids == g.glass), g.status == "ignored") for g in shown]
             pictures.append(
                 (SIZE, truths, [(r["mask"], r["confidence"]) for r in stored["reports"]])
             )

@@ -38,16 +38,18 @@ def kept():
     exam, cases = choose_exam("ordinary", first=9000, count=20), []
     for scene in map(exam.scene, exam.identity.keys()):
         for number, glass in enumerate(scene.glasses, 1):
-            views = [view for view in scene.views if (view.ids == number).sum() >= 100]
+            views = [view for view in scene.views if (view.truth.ids == number).sum() >= 100]
             view = min(views, key=lambda view: abs(view.camera.pose[1, 3] - glass.y_mm))
-            cases.append((glass, view.ids == number, view))
+            cases.append((glass, view.truth.ids == number, view))
     return cases
 
 
 def spread(kept, step, mask=np.asarray, depth=np.asarray):
     """The median and 95th percentile of (place, width) errors."""
     errors = [
-        errors_mm(locate(seen, depth(view.depth_mm), view.camera, Contract(step=step)), glass)
+        errors_mm(
+            locate(seen, depth(view.observed.depth_mm), view.camera, Contract(step=step)), glass
+        )
         for glass, perfect, view in kept
         if (seen := mask(perfect)).sum() >= 100
     ]
@@ -125,7 +127,8 @@ def test_any_mask_gives_finite_numbers_or_none_whatever_its_memory_order():
         top, left = random.integers((241 - rows, 321 - columns))
         masks.append(np.zeros(SHAPE, bool))
         masks[-1][top : top + rows, left : left + columns] = True
-    for depth_mm in (view.depth_mm, holed(view.depth_mm), random.uniform(1, 500, SHAPE)):
+    exact = view.observed.depth_mm
+    for depth_mm in (exact, holed(exact), random.uniform(1, 500, SHAPE)):
         for mask in masks:
             found = fit(mask, depth_mm, view.camera, 8)
             assert found is None or (np.isfinite(found).all() and found[2] > 0)

@@ -30,11 +30,11 @@ def test_the_width_is_twice_an_interpolated_percentile(percentile, width_mm):
 def test_it_agrees_with_plain_numpy_on_a_rendered_glass():
     exam = choose_exam(arrangement=10038)
     scene = exam.scene(exam.identity.keys()[0])
-    view, mask = scene.views[1], scene.views[1].ids == 2
+    view, mask = scene.views[1], scene.views[1].truth.ids == 2
     points = scene.picture(2).points_mm[mask].astype(float)
     place = points[points[:, 2] >= points[:, 2].max() - 8, :2].mean(axis=0)
     width = 2 * np.percentile(np.linalg.norm(points[:, :2] - place, axis=1), 95)
-    found = locate(mask, view.depth_mm, view.camera, Contract())
+    found = locate(mask, view.observed.depth_mm, view.camera, Contract())
     assert found == pytest.approx((*place, width), abs=1e-3)
 
 
@@ -43,10 +43,10 @@ def test_hidden_pixels_that_are_not_named_drag_the_place_onto_the_glass_in_front
     for scene in map(exam.scene, exam.identity.keys()):
         for view in scene.views:
             for number, glass in enumerate(scene.glasses, 1):
-                visible, whole = view.ids == number, view.silhouette(number)
+                visible, whole = view.truth.ids == number, view.truth.silhouette(number)
                 if min(np.count_nonzero(visible), np.count_nonzero(whole & ~visible)) >= 100:
                     for name, seen in (("named", visible), ("not named", whole)):
-                        found = locate(seen, view.depth_mm, view.camera, Contract())
+                        found = locate(seen, view.observed.depth_mm, view.camera, Contract())
                         errors[name].append(math.dist(found[:2], (glass.x_mm, glass.y_mm)))
     print({name: np.median(each) for name, each in errors.items()})
     assert np.median(errors["named"]) == pytest.approx(12, abs=2)

@@ -64,7 +64,7 @@ def test_withholding_a_glasss_only_report_at_a_station_never_raises_the_score(ca
     marker, answers, _ = case
     full, tried = marker.mark(answers), 0
     for station, reports in enumerate(answers):
-        ids = marker.scene.views[station].ids
+        ids = marker.scene.views[station].truth.ids
         seen = [r.mask if r.asserted is None else r.mask & ~r.asserted for r in reports]
         owned = [np.bincount(ids[mask], minlength=9)[1:] for mask in seen]
         owners = [each.argmax() + 1 if each.any() else 0 for each in owned]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from examiner.ranking.ledger import Ledger
+from examiner.ranking.columns import Columns
 from examiner.ranking.rank import rank
 from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
 
@@ -29,7 +29,7 @@ def table(number, earned, places=None, family="ordinary", false=0):
 
 
 def ranked(by="score", families=("ordinary",), **runs):
-    return rank({name: Ledger(tables) for name, tables in runs.items()}, by, families)
+    return rank({name: Columns(tables) for name, tables in runs.items()}, by, families)
 
 
 def alike(earned, places=None, count=20):
@@ -113,8 +113,8 @@ def test_place_excess_is_a_mean_so_that_a_few_bad_masks_show():
 def test_frames_of_one_scene_are_one_piece_of_luck():
     def gap(per_table):
         new = [table(n, [0.6 if n < 30 else 1]) for n in range(90)]
-        ledgers = {"base": Ledger(alike([1], count=90)), "new": Ledger(new)}
-        return rank(ledgers, "score", ["ordinary"], per_table)[1].gaps["score"]
+        columns_of = {"base": Columns(alike([1], count=90)), "new": Columns(new)}
+        return rank(columns_of, "score", ["ordinary"], per_table)[1].gaps["score"]
 
     assert [gap(n).value for n in (1, 30, 90)] == pytest.approx([-0.4 / 3] * 3)
     assert (gap(1).separated, gap(30).separated, gap(90).low) == (True, False, None)

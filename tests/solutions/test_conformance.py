@@ -5,7 +5,7 @@ from importlib.metadata import entry_points
 import pytest
 
 import examiner
-from examiner.sitting.catalogue import GROUP, listing_of
+from examiner.plugins.catalogue import GROUP, listing_of
 from support.bop_scenes import write_scene
 from support.program import examine, write
 

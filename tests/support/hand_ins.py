@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 from examiner.errors import Refusal
-from examiner.formats.sheet import exported_sheets
+from examiner.formats.names import exported_refs
 from examiner.formats.submission import read_submission
 from examiner.scene import Key
 
 SHAPE = (240, 320)
-SHEETS = exported_sheets([Key("ordinary", number) for number in (10036, 10037, 10038)], 3, SHAPE)
+REFS = exported_refs([Key("ordinary", number) for number in (10036, 10037, 10038)], 3, SHAPE)
 STEM, IMAGE_ID = "ordinary-10038-1", 7
 
 
@@ -90,7 +90,7 @@ def zip_of(path, files, method=zipfile.ZIP_DEFLATED):
 
 
 def read(path, category=None):
-    return read_submission(path, SHEETS, category)
+    return read_submission(path, REFS, category)
 
 
 def reports(path, category=None):

@@ -4,7 +4,7 @@ import numpy as np
 
 from examiner import Camera, Contract, Report
 from examiner.marking.mark import Marker
-from examiner.scene import Key, Scene, TrueGlass, View
+from examiner.scene import Key, Observation, Scene, TrueGlass, Truth, View
 
 SHAPE = (60, 80)
 STATION_Y_MM = (-100, 0, 100)
@@ -30,7 +30,8 @@ def view(y_mm, shown, whole=None, unread=None):
     depth = np.where(ids > 0, 400, 500).astype(np.float32)
     if unread is not None:
         depth[unread] = np.nan
-    return View(camera(y_mm), depth, ids, lambda n: (whole or {}).get(n, ids == n))
+    truth = Truth(ids, lambda n: (whole or {}).get(n, ids == n))
+    return View(camera(y_mm), truth, lambda: Observation(depth))
 
 
 def scene(y_mm, shown, whole=None, unread=None, kinds=None):

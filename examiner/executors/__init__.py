@@ -1,0 +1,1 @@
+"""Where the tasks are done: on local workers, or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""COCO's results and data sets, and exam.json, which is one."""

@@ -1,0 +1,107 @@
+"""A COCO `segmentation`, checked and brought to compressed runs. hotcoco does the coding."""
+
+import re
+import reprlib
+from typing import Any
+
+import numpy as np
+from hotcoco import mask as rle
+
+from examiner.answers import Shape, decode
+from examiner.errors import Refusal
+from examiner.formats.outlines import Outline, check_length
+from examiner.returned import wrong_shape
+
+_CODE = re.compile("[0-o]*[0-O]")
+"""The characters of compressed runs; the later ones say that a number goes on."""
+_AGAIN = "Encode the mask again, with pycocotools.mask.encode."
+
+
+def runs_of(given: dict[str, Any], shape: Shape) -> str:
+    size, counts = given.get("size"), given.get("counts")
+    if size != list(shape):
+        if isinstance(size, list) and len(size) == 2 and all(type(n) is int for n in size):
+            raise Refusal(f"{wrong_shape(tuple(size), shape)} COCO's size is [height, width].")
+        raise Refusal(f"Its size is {reprlib.repr(size)}; give [height, width]: {list(shape)}.")
+    if isinstance(counts, str):
+        return _compressed(counts, shape)
+    if not isinstance(counts, list) or not set(map(type, counts)) <= {int}:
+        raise Refusal(f"counts is {reprlib.repr(counts)}; give a text or a list of whole numbers.")
+    if min(counts, default=0) < 0:
+        raise Refusal(f"counts has the negative run {min(counts)}. {_AGAIN}")
+    if sum(counts) != shape[0] * shape[1]:
+        raise _wrong_sum(f"add up to {reprlib.repr(sum(counts))}, not to", shape)
+    return _text(rle.frPyObjects({"size": list(shape), "counts": counts}, *shape))
+
+
+def _compressed(counts: str, shape: Shape) -> str:
+    if counts.startswith(("b'", 'b"')):
+        raise Refusal(
+            f"counts is {reprlib.repr(counts)}, which is str() of Python's bytes. "
+            'Write rle["counts"].decode() instead.'
+        )
+    if not _CODE.fullmatch(counts):
+        raise Refusal(f"counts is {reprlib.repr(counts)}: cut short, or not COCO's code. {_AGAIN}")
+    try:
+        rle.area({"size": list(shape), "counts": counts})
+    except ValueError as error:
+        raise _wrong_sum(f"({error}) are no division of", shape) from None
+    # hotcoco pads runs that fall short but refuses those that overflow. So the runs fill the
+    # picture exactly if, and only if, they overflow one that is a pixel smaller.
+    try:
+        rle.area({"size": [shape[0] * shape[1] - 1, 1], "counts": counts})
+    except ValueError:
+        return counts
+    raise _wrong_sum("add up to less than", shape)
+
+
+def _wrong_sum(fault: str, shape: Shape) -> Refusal:
+    return Refusal(f"The runs {fault} the picture's {shape[0] * shape[1]:,} pixels. {_AGAIN}")
+
+
+def outlines_of(given: list[Any], shape: Shape) -> list[Outline]:
+    """COCO has a list of polygons; a single one, without that list, is taken too."""
+    polygons = given if isinstance(given[0], list) else [given]
+    outlines = [_outline(polygon, shape) for polygon in polygons]
+    if 0 < max(np.abs(points).max() for points in outlines) <= 1.5:
+        raise Refusal(
+            f"The polygon {reprlib.repr(polygons[0])} looks scaled to 0..1. COCO's are in pixels: "
+            f"multiply x by {shape[1]} and y by {shape[0]}."
+        )
+    check_length(outlines, shape)
+    return outlines
+
+
+def _outline(polygon: Any, shape: Shape) -> Outline:
+    is_numbers = isinstance(polygon, list) and set(map(type, polygon)) <= {int, float}
+    if not is_numbers or len(polygon) < 6 or len(polygon) % 2:
+        raise Refusal(
+            f"The polygon {reprlib.repr(polygon)} is not 3 points or more, written flat as "
+            "[x1, y1, x2, y2, x3, y3, ...]. Boxes are not masks; leave out smaller pieces."
+        )
+    for values, side in ((polygon[0::2], shape[1]), (polygon[1::2], shape[0])):
+        if far := [value for value in values if not -side <= value <= 2 * side]:
+            raise Refusal(
+                f"A polygon has the coordinate {reprlib.repr(far[0])}, far outside the picture of "
+                f"{shape[1]} wide by {shape[0]} high. Undo any resizing and padding."
+            )
+    return np.array(polygon, dtype=np.float64).reshape(-1, 2)
+
+
+def filled(outlines: list[Outline], shape: Shape) -> str:
+    return _text(rle.merge([rle.fr_poly(points.ravel().tolist(), *shape) for points in outlines]))
+
+
+def _text(coded: dict[str, Any]) -> str:
+    counts: bytes = coded["counts"]
+    return counts.decode()
+
+
+def runs_along_rows(counts: str, shape: Shape) -> bool:
+    """Whether the mask is in streaks as COCO reads it, and compact if its runs follow rows."""
+    mask = decode(counts, shape)
+    edges = [
+        np.count_nonzero(each[1:] != each[:-1]) + np.count_nonzero(each[:, 1:] != each[:, :-1])
+        for each in (mask, mask.ravel(order="F").reshape(shape))
+    ]
+    return bool(edges[0] > 2 * edges[1])

@@ -1,0 +1,1 @@
+"""YOLO's segmentation text."""

@@ -1,0 +1,221 @@
+"""Loading a solution and putting pictures to it, in whichever process holds it. NumPy only."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from bdb import BdbQuit
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from examiner.errors import Refusal, plain_text, unknown
+from examiner.picture import Picture, Report
+from examiner.returned import read_returned
+
+MAX_FAULT_TEXT = 4000
+_STANDARD = Path(traceback.__file__).parent
+_OUR_FRAMES = (
+    str(Path(__file__).parent),
+    str(Path(__file__).parent.parent / "isolation"),
+    str(Path(__file__).parent.parent / "returned.py"),
+    str(contextlib.__file__),
+    "<fr",
+)
+
+
+class Target(NamedTuple):
+    """Where a solution's code is. Plain text, so that it can be sent to another interpreter."""
+
+    module: str
+    file: str | None = None
+    """Load the module from this file, not by its name."""
+    root: str | None = None
+    """A folder to put first on sys.path, for code that is not installed."""
+    attribute: str | None = None
+
+
+class Fault(NamedTuple):
+    cause: str
+    reason: str
+    traceback: str = ""
+
+
+class Result(NamedTuple):
+    """What came of one picture."""
+
+    reports: Sequence[Report] = ()
+    doubts: Sequence[str] = ()
+    fault: Fault | None = None
+
+
+@contextlib.contextmanager
+def imported(target: Target) -> Iterator[Any]:
+    """The solution's module. Afterwards its files are forgotten, as the next may reuse names."""
+    known, path = set(sys.modules), list(sys.path)
+    if target.root:
+        sys.path.insert(0, target.root)
+    try:
+        yield _from_file(target) if target.file else importlib.import_module(target.module)
+    finally:
+        if target.root:
+            theirs = [n for n in set(sys.modules) - known if _stands_in(n, Path(target.root))]
+            sys.path[:] = path
+            for name in theirs:
+                del sys.modules[name]
+
+
+_SPARE_NAME = "examiner_solution"
+
+
+def _stands_in(name: str, folder: Path) -> bool:
+    top = name.partition(".")[0]
+    if top == "examiner" or _is_library(top):
+        return False
+    file = getattr(sys.modules.get(top), "__file__", None)
+    return Path(file).resolve().is_relative_to(folder) if file else (folder / top).is_dir()
+
+
+def _is_library(module: str) -> bool:
+    """Whether it comes with Python or is installed."""
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return installed or module in sys.builtin_module_names or file.is_relative_to(_STANDARD)
+
+
+def _from_file(target: Target) -> Any:
+    usable = "." not in target.module and target.module not in sys.modules
+    spec = importlib.util.spec_from_file_location(
+        target.module if usable else _SPARE_NAME, target.file
+    )
+    if spec is None or spec.loader is None:
+        raise Refusal(f"{target.file} is not a Python file.")
+    # Dataclasses and pickle look a module up by name while it is still running.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def parameters(function: Callable[..., Any]) -> list[str] | None:
+    """The names that a function takes, or None if it takes any."""
+    taken = inspect.signature(function).parameters.values()
+    return None if any(p.kind is p.VAR_KEYWORD for p in taken) else [p.name for p in taken]
+
+
+def bind_options(
+    function: Callable[..., Any], options: Mapping[str, Any], offered: Mapping[str, Any], skip: int
+) -> Callable[..., Any]:
+    """Every one of the user's options must be taken; what the examiner offers may be declined."""
+    names = parameters(function)
+    taken_anyway = offered.keys() - {"weights"}  # the extent reaches train() through its examples
+    for key in options:
+        if names is not None and key not in names[skip:] and key not in taken_anyway:
+            raise unknown("option", key, names[skip:] or ["(it takes none)"])
+    given = {**offered, **options}
+    weights = inspect.signature(function).parameters.get("weights")
+    if weights and weights.default is weights.empty and not skip and "weights" not in given:
+        raise Refusal(
+            "It needs weights. Make them with `examine train`, or give --option weights=DIR."
+        )
+    return partial(function, **{k: v for k, v in given.items() if names is None or k in names})
+
+
+class Loaded:
+    """A solution that is ready for pictures."""
+
+    def __init__(
+        self, code: Any, attribute: str | None, options: Mapping[str, Any], weights: str | None
+    ) -> None:
+        if attribute and not hasattr(code, attribute):
+            raise unknown("function", attribute, (n for n in vars(code) if n[0] != "_"))
+        given = getattr(code, attribute) if attribute else code
+        name = attribute or getattr(given, "__name__", None)
+        is_loader = inspect.isclass(given) or (name == "load" and callable(given))
+        load = given if is_loader else _own_load(given)
+        if load is not None:
+            given, name = (
+                bind_options(load, options, {"weights": weights} if weights else {}, 0)(),
+                "",
+            )
+        elif options:
+            raise Refusal(f"It has no load(), so it takes no options; got {', '.join(options)}.")
+        self.surveys = callable(getattr(given, "survey", None)) or name == "survey"
+        call = getattr(given, "survey" if self.surveys else "find", given)
+        if not callable(call):
+            raise Refusal(
+                f"What load() returned, {type(given).__name__}, has no find or survey."
+                if load
+                else "It defines none of find(picture), survey(pictures) and load(**options). "
+                "Define one, or name your function, as in mine.py:function."
+            )
+        self._call = call
+
+    def attempt(self, pictures: Sequence[Picture]) -> list[Result]:
+        """A result for each picture: all of an arrangement's for a survey, else just one."""
+        try:
+            if self.surveys:
+                return self._survey(pictures)
+            return [_result(self._call(pictures[0]), pictures[0].grey.shape)]
+        except BdbQuit:
+            raise
+        except (Exception, SystemExit) as error:
+            return [Result(fault=fault_of(error))] * len(pictures)
+
+    def _survey(self, pictures: Sequence[Picture]) -> list[Result]:
+        shapes, returned = [picture.grey.shape for picture in pictures], self._call(list(pictures))
+        answers = iter(returned if hasattr(returned, "__iter__") else ())
+        # Each is read as it comes, since a generator may fill the same buffer again.
+        results = [_result(answer, shape) for shape, answer in zip(shapes, answers)]  # noqa: B905
+        if (count := len(results) + sum(1 for _ in answers)) != len(pictures):
+            raise Refusal(
+                f"survey returned {count} answers for {len(pictures)} pictures. "
+                "Return one list of reports for each picture, in order."
+            )
+        return results
+
+
+def _own_load(given: Any) -> Callable[..., Any] | None:
+    """A module's load(), but not a library's that it merely imported, such as json's."""
+    load = getattr(given, "load", None) if inspect.ismodule(given) else None
+    answer = getattr(given, "survey", None) or getattr(given, "find", None)
+    if not callable(load):
+        return None
+    home, theirs = (
+        str(getattr(each, "__module__", "")).partition(".")[0] for each in (load, answer)
+    )
+    is_own = home in (theirs, given.__name__.partition(".")[0]) or not _is_library(home)
+    return load if answer is None or is_own else None
+
+
+def _result(returned: Any, shape: tuple[int, ...]) -> Result:
+    try:
+        return Result(*read_returned(returned, shape))
+    except BdbQuit:
+        raise
+    except (Exception, SystemExit) as error:  # a generator runs only now
+        return Result(fault=fault_of(error))
+
+
+def fault_of(error: BaseException) -> Fault:
+    if isinstance(error, Refusal):
+        return Fault("malformed", plain_text(str(error))[:MAX_FAULT_TEXT])
+    trace = traceback.TracebackException.from_exception(error)
+    trace.stack = theirs(trace.stack)
+    # A syntax error is printed as the line at fault, and only then by its name.
+    reason = "".join(line for line in trace.format_exception_only() if not line.startswith("  "))
+    return Fault(
+        "memory" if isinstance(error, MemoryError) else "error",
+        plain_text(reason).strip()[:MAX_FAULT_TEXT],
+        plain_text("".join(trace.format()))[-MAX_FAULT_TEXT:],
+    )
+
+
+def theirs(stack: traceback.StackSummary) -> traceback.StackSummary:
+    """The stack without the examiner's frames and the import machinery's."""
+    return traceback.StackSummary.from_list(
+        [frame for frame in stack if not frame.filename.startswith(_OUR_FRAMES)]
+    )

@@ -1,0 +1,40 @@
+"""A folder of weights: whatever the solution wrote, and training.json to say what it learnt on."""
+
+from pathlib import Path
+from typing import Any
+
+from examiner.files import files_in, hash_files, read_versioned, replace_text
+from examiner.identity import Span
+from examiner.marking.contract import Extent
+from examiner.scorecard import Record
+from examiner.settings import checked
+from examiner.world.cell import Cell
+
+FORMAT = 1
+RECORD = "training.json"
+CHECKPOINT = "checkpoint"
+"""The subfolder that a solution keeps its checkpoints in. It goes when training ends."""
+
+
+class Training(Record):
+    format: int = FORMAT
+    solution: str
+    cell: Cell
+    arrangements: tuple[Span, ...]
+    extent: Extent
+    options: dict[str, Any]
+    cpu_seconds: float | None = None
+    """None if the training was resumed, as the earlier part's time is not known."""
+
+
+def write_training(folder: Path, training: Training) -> None:
+    replace_text(folder / RECORD, training.model_dump_json(indent=2) + "\n")
+
+
+def read_training(folder: Path) -> Training | None:
+    path = folder / RECORD
+    return checked(Training, read_versioned(path, FORMAT), str(path)) if path.is_file() else None
+
+
+def hash_weights(path: Path) -> str:
+    return hash_files(file for file in files_in(path) if file.name != RECORD)

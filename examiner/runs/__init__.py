@@ -1,0 +1,1 @@
+"""The saved run: starting, resuming, marking again, and its notes."""

@@ -1,0 +1,121 @@
+"""What `examine run` is asked for."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from examiner.errors import Refusal
+from examiner.exam.choose import choose_exam
+from examiner.exam.protocol import Exam, require_markable
+from examiner.isolation.limits import as_limits
+from examiner.isolation.sandbox import require_bubblewrap
+from examiner.isolation.solver import Isolation
+from examiner.marking.contract import Contract, as_contract
+from examiner.options import OneOrMore, Pairs, as_pairs, several
+from examiner.plugins.solution import split_spec
+from examiner.runs.loop import Executor
+from examiner.settings import AnyPath
+from examiner.world.cell import Cell
+
+_CHOOSING = ("family", "arrangement", "first", "count", "cell")
+OWN_PROCESS = ("time_limit", "load_limit", "memory_limit", "python", "sandbox")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The command's options, by the same names. None is an option that was not given."""
+
+    solution: Any = None
+    option: Pairs = None
+    family: OneOrMore[str] = None
+    arrangement: OneOrMore[int] = None
+    first: int | None = None
+    count: int | None = None
+    layout: OneOrMore[AnyPath] = None
+    exam: AnyPath | None = None
+    cell: Cell | AnyPath | None = None
+    secret_file: AnyPath | None = None
+    contract: Contract | AnyPath | None = None
+    set: Pairs = None
+    coco: bool | None = None
+    time_limit: float | None = None
+    load_limit: float | None = None
+    memory_limit: float | str | None = None
+    python: AnyPath | None = None
+    sandbox: bool | None = None
+    in_process: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("family", "arrangement", "layout"):
+            object.__setattr__(self, name, several(getattr(self, name)) or None)
+        object.__setattr__(self, "option", as_pairs(self.option, "--option") or None)
+        object.__setattr__(self, "set", as_pairs(self.set, "--set") or None)
+        for name in ("sandbox", "in_process"):
+            object.__setattr__(self, name, getattr(self, name) or None)
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Request":
+        """From a command's or a function's arguments, which hold others too."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    def given(self) -> dict[str, Any]:
+        values = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: value for name, value in values if value is not None}
+
+    def anchored(self) -> dict[str, Any]:
+        """What is given, with its paths made to mean the same from any folder."""
+        given = self.given()
+        for name in ("exam", "cell", "secret_file", "contract"):
+            if isinstance(given.get(name), str | PathLike):
+                given[name] = str(Path(given[name]).absolute())
+        if self.layout:
+            given["layout"] = [str(Path(path).absolute()) for path in several(self.layout)]
+        if self.python and (python := shutil.which(str(self.python))):
+            given["python"] = str(Path(python).absolute())
+        if isinstance(self.solution, str | PathLike) and split_spec(str(self.solution))[0].endswith(
+            ".py"
+        ):
+            given["solution"] = str(Path(self.solution).absolute())
+        return given
+
+    def flags(self, names: Sequence[str]) -> str:
+        """Those of the named options that were given, as the command spells them."""
+        return ", ".join("--" + name.replace("_", "-") for name in names if name in self.given())
+
+    def choose(self) -> tuple[Exam, Contract]:
+        exam: Exam
+        if self.exam is None:
+            choice = {name: getattr(self, name) for name in _CHOOSING}
+            exam = choose_exam(**choice, layout=self.layout, secret_file=self.secret_file)
+        elif clash := self.flags(_CHOOSING):
+            raise Refusal(f"--exam fixes the arrangements and the cell, so leave out {clash}.")
+        else:
+            from examiner.exam.exported import open_exam
+
+            exam = open_exam(Path(self.exam), self.secret_file, several(self.layout)).exam
+        contract = as_contract(self.contract, self.set)
+        require_markable(exam, contract)
+        return exam, contract
+
+    def isolation(self, executor: Executor, *, function: bool = False) -> Isolation | None:
+        if function or self.in_process:
+            clashes = [self.flags(OWN_PROCESS), "--scheduler" * bool(executor.scheduler)]
+            if clash := ", ".join(filter(None, clashes)):
+                how = "A function runs" if function else "--in-process runs the solution"
+                raise Refusal(f"{how} in the examiner's own process, where {clash} cannot apply.")
+            return None
+        python = None if self.python is None else shutil.which(str(self.python))
+        if self.python is not None and not python:
+            raise Refusal(f"--python is {self.python}, which is not a program. Check the path.")
+        if self.sandbox and executor.scheduler is None:
+            require_bubblewrap()
+        private = (self.secret_file, self.exam, *several(self.layout))
+        return Isolation(
+            limits=as_limits(self.time_limit, self.load_limit, self.memory_limit),
+            python=python and str(Path(python).absolute()),  # a link followed would leave its venv
+            sandbox=bool(self.sandbox),
+            hidden=tuple(Path(path).absolute() for path in private if path),
+        )

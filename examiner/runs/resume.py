@@ -1,0 +1,88 @@
+"""Going on with a run that broke off, if nothing that bears on its marks has changed."""
+
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+
+from examiner.errors import Refusal
+from examiner.marking.contract import Contract
+from examiner.plugins.solution import split_spec
+from examiner.runs.loop import Executor, sit
+from examiner.runs.request import OWN_PROCESS, Request
+from examiner.runs.saved import SETTINGS, RunSettings, SavedRun
+from examiner.runs.start import plan
+from examiner.runs.writer import RunWriter
+from examiner.world.cell import Cell
+
+
+class Changed(Refusal):
+    """This stops a whole batch, since a row that said so would take the place of its marks."""
+
+
+def resume_run(
+    request: Request, folder: Path, executor: Executor, *, whole: bool = False
+) -> SavedRun:
+    """Do what is left of a run. What the request gives must agree with what it was.
+
+    The rest is taken from the run, unless the request is `whole`.
+    """
+    run = SavedRun(folder, unfinished_ok=True)
+    was = run.settings
+    if was.request is None:
+        raise Refusal(f"{folder} was not made by `examine run`. Mark it again, into a new folder.")
+    stored = dict(was.request)
+    hidden = [Path(path) for path in stored.pop("hidden", [])]
+    began_in = Path(stored.pop("folder"))
+    for name, model in (("cell", Cell), ("contract", Contract)):
+        if isinstance(stored.get(name), dict):
+            stored[name] = model(**stored[name])
+    asked, folder = Request(**({} if whole else stored) | request.anchored()), run.folder
+    moved = began_in.is_dir() and began_in != Path.cwd()
+    folder = folder.absolute() if moved else folder
+    # Options, module names and the solution's own paths may all be relative to that folder.
+    with chdir(began_in if moved else "."):
+        job, now = plan(asked, executor, [folder, *hidden])
+        if changed := list(_changes(was, now)):
+            raise Changed(
+                f"Cannot resume {run.folder}: {' and '.join(changed[:5])} changed since it began. "
+                "Put that back, or remove the run and begin it again."
+            )
+        if not was.complete:
+            sit(job, RunWriter.resume(folder, was), executor)
+    return SavedRun(run.folder)
+
+
+def require_same_exam(request: Request, batch: Path) -> None:
+    """One table must not come to hold the marks of two exams."""
+    runs = [SavedRun(file.parent, unfinished_ok=True) for file in batch.glob(f"*/{SETTINGS}")]
+    if not runs:
+        raise Refusal(f"{batch} holds no runs of a batch. Give its --out folder, or start afresh.")
+    exam, contract = request.choose()
+    if any((run.settings.exam, run.settings.contract) != (exam.identity, contract) for run in runs):
+        raise Refusal(
+            f"The runs in {batch} are of another exam or contract. Give the very options that "
+            "the batch began with."
+        )
+
+
+def _changes(was: RunSettings, now: RunSettings) -> Iterator[str]:
+    def facts(settings: RunSettings) -> dict[str, object]:
+        solution, exam, request = settings.solution, settings.exam, settings.request or {}
+        data = {} if was.complete else settings.data_hashes  # a finished run reads no more
+        function = split_spec(str(request.get("solution")))[1]
+        return {
+            "the solution's source": (solution.source_hash, function),
+            "the solution's options": solution.options,
+            "the solution's weights": solution.weights_hash,
+            "the arrangements": (exam.arrangements, exam.content),
+            "the cell": exam.cell,
+            "the secret": exam.secret,
+            "the contract": settings.contract,
+            "--coco": settings.coco,
+            "the examiner's version": settings.versions["glass-examiner"],
+            **{f"--{name.replace('_', '-')}": request.get(name) for name in OWN_PROCESS},
+            **{f"its file {name}": content for name, content in data.items()},
+        }
+
+    before, after = facts(was), facts(now)
+    return (name for name in before | after if before.get(name) != after.get(name))

@@ -1,0 +1,134 @@
+"""A saved run: a folder that grows by a line an arrangement, and reading it again."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field, ValidationError
+
+from examiner.answers import Answers
+from examiner.errors import Refusal
+from examiner.files import read_versioned
+from examiner.identity import ExamIdentity
+from examiner.marking.contract import Contract
+from examiner.scorecard import ArrangementMarks, Overview, Record, Scorecard, SolutionIdentity
+from examiner.settings import AnyPath, checked
+
+FORMAT = 1
+SETTINGS = "run.json"
+SCORECARD = "scorecard.json"
+LOG = "solution.log"
+EXAM_COPY = "exam"
+"""The subfolder that holds an outside exam's pictures. Ours are drawn again from the marks."""
+REPORTS, MARKS, FLOOR, LABELS = LINE_FILES = (
+    "reports.jsonl",
+    "marks.jsonl",
+    "floor.jsonl",
+    "labels.jsonl",
+)
+
+Line = TypeVar("Line", bound=Record)
+
+
+class Timing(Record):
+    """The solution's own time, over the pictures of the last sitting. Loading is left out."""
+
+    pictures: int
+    cpu_seconds: float
+
+
+class RunSettings(Record):
+    format: int = FORMAT
+    complete: bool = False
+    solution: SolutionIdentity
+    exam: ExamIdentity
+    contract: Contract
+    versions: dict[str, str]
+    coco: bool = True
+    notes: tuple[str, ...] = ()
+    data_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of the files that the solution names. Resuming needs them unchanged."""
+    request: dict[str, Any] | None = None
+    """What `examine run` was asked, so that it can be resumed. None for other runs."""
+    timing: Timing | None = None
+
+
+class Label(Record):
+    mask: str
+    ignored: bool
+
+
+class Labels(Record):
+    """For each station, the true masks that COCO's figures are worked out against."""
+
+    pictures: tuple[tuple[Label, ...], ...]
+
+
+class SavedRun:
+    def __init__(self, folder: AnyPath, *, unfinished_ok: bool = False) -> None:
+        """Open a run. One that is not complete is refused, so that it is never shown as one."""
+        self.folder = Path(folder)
+        if self.folder.name in (SETTINGS, SCORECARD) and self.folder.is_file():
+            self.folder = self.folder.parent
+        path = self.folder / SETTINGS
+        if not path.is_file():
+            inside = sorted(str(found.parent) for found in self.folder.glob(f"*/{SETTINGS}"))
+            hint = f"Name one of the runs in it: {', '.join(inside[:5])}" if inside else ""
+            raise Refusal(
+                f"{folder} is not a saved run: it has no {SETTINGS}. "
+                + (hint or "Give the folder that `examine run` or `examine grade` named.")
+            )
+        self.settings = checked(RunSettings, read_versioned(path, FORMAT), str(path))
+        if not (self.settings.complete or unfinished_ok):
+            step = f"Finish it with: examine run --resume {shlex.quote(str(self.folder))}"
+            raise Refusal(
+                f"The run in {self.folder} is unfinished, so it has no scorecard. "
+                + (step if self.settings.request else "Mark it again, into a new folder.")
+            )
+
+    @cached_property
+    def overview(self) -> Overview:
+        return self._parse(Overview, self._read(SCORECARD), SCORECARD)
+
+    def scorecard(self) -> Scorecard:
+        return self._parse(Scorecard, self._read(SCORECARD), SCORECARD)
+
+    def marks(self) -> Iterator[ArrangementMarks]:
+        return self._lines(ArrangementMarks, MARKS)
+
+    def floor_marks(self) -> Iterator[ArrangementMarks]:
+        return self._lines(ArrangementMarks, FLOOR)
+
+    def answers(self) -> Iterator[Answers]:
+        return self._lines(Answers, REPORTS)
+
+    def labels(self) -> Iterator[Labels]:
+        return self._lines(Labels, LABELS)
+
+    def _read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except FileNotFoundError:
+            raise self._damaged(f"{name} is missing") from None
+
+    def _lines(self, model: type[Line], name: str) -> Iterator[Line]:
+        expected = sum(span.count for span in self.settings.exam.arrangements)
+        if not (self.folder / name).is_file():
+            raise self._damaged(f"{name} is missing")
+        with (self.folder / name).open("rb") as file:
+            if (count := sum(1 for _ in file)) != expected:
+                raise self._damaged(f"{name} has {count} lines for {expected} arrangements")
+            file.seek(0)
+            for number, line in enumerate(file, 1):
+                yield self._parse(model, line, f"line {number} of {name}")
+
+    def _parse(self, model: type[Line], text: bytes, where: str) -> Line:
+        try:
+            return model.model_validate_json(text)
+        except ValidationError as error:
+            raise self._damaged(f"{where} cannot be read ({error.errors()[0]['msg']})") from None
+
+    def _damaged(self, how: str) -> Refusal:
+        return Refusal(f"The run in {self.folder} is damaged: {how}. Restore it, or run it again.")

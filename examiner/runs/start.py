@@ -1,0 +1,105 @@
+"""Starting a solution's run from a request."""
+
+import glob
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from examiner.errors import Refusal
+from examiner.exam.protocol import Exam
+from examiner.executors.task import Job
+from examiner.files import hash_files
+from examiner.isolation.solver import Isolation
+from examiner.options import as_pairs
+from examiner.plugins.solution import Solution, local_file, resolve
+from examiner.plugins.weights import Training
+from examiner.runs.loop import Executor, sit, versions
+from examiner.runs.request import Request
+from examiner.runs.saved import RunSettings, SavedRun
+from examiner.runs.writer import RunWriter
+from examiner.scorecard import SolutionIdentity
+from examiner.settings import Settings
+
+
+def run_solution(
+    request: Request, folder: Path, executor: Executor, hidden: Sequence[Path] = ()
+) -> SavedRun:
+    """`hidden` is what a sandbox must hide besides the exam's own secrets and the run."""
+    job, settings = plan(request, executor, [folder, *hidden])
+    return sit(job, RunWriter.start(folder, settings), executor)
+
+
+def rivals_of(name: str, batch: Sequence[str]) -> Iterator[Path]:
+    """The batch's other hand-ins: each one's folder, or just its file where they share one."""
+    files = {each: local_file(each) for each in batch}
+    mine = files[name] or Path(name).absolute()
+    for file in files.values():
+        if file and file != mine:
+            yield from (
+                [file, *file.parent.glob(f"__pycache__/{glob.escape(file.stem)}.*")]
+                if mine.is_relative_to(file.parent)
+                else [file.parent]
+            )
+
+
+def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[Job, RunSettings]:
+    if request.solution is None:
+        raise Refusal("Give the solution to run: a name, a file or a function.")
+    elsewhere = request.python is not None or executor.scheduler is not None
+    solution = resolve(request.solution, as_pairs(request.option, ""), elsewhere=elsewhere)
+    exam, contract = request.choose()
+    isolation = request.isolation(executor, function=solution.function is not None)
+    hidden = [path.absolute() for path in hidden]
+    if isolation:
+        isolation = replace(isolation, hidden=(*isolation.hidden, *hidden))
+    private = isolation.hidden if isolation else hidden
+    identity, coco = solution.identity(), request.coco is not False
+    settings = RunSettings(
+        solution=identity,
+        exam=exam.identity,
+        contract=contract,
+        versions=versions(),
+        coco=coco,
+        notes=(*exam.notes, *_weights_notes(solution, identity, exam)),
+        data_hashes={str(file): hash_files([file]) for file in solution.data(private)},
+        request=_storable(request, solution, isolation)
+        | ({"hidden": list(map(str, hidden[1:]))} if request.sandbox else {}),
+    )
+    if solution.is_floor:
+        return Job(exam, contract, coco), settings
+    return Job(exam, contract, coco, solution, solution.weights(), isolation), settings
+
+
+def _storable(request: Request, solution: Solution, isolation: Isolation | None) -> dict[str, Any]:
+    """The request as JSON that means the same from any folder."""
+    stored = request.anchored()
+    stored.update(
+        solution=solution.spec(), option=solution.identity().options, folder=str(Path.cwd())
+    )
+    for name, value in stored.items():
+        if isinstance(value, Settings):
+            stored[name] = value.model_dump(mode="json")
+    stored = dict(json.loads(json.dumps(stored, default=lambda number: number.item())))  # NumPy's
+    if isolation:
+        limits = isolation.limits
+        stored |= {"time_limit": limits.picture_s, "load_limit": limits.load_s}
+        stored |= {"memory_limit": limits.memory_mb, "python": isolation.python}
+    return stored
+
+
+def _weights_notes(solution: Solution, identity: SolutionIdentity, exam: Exam) -> Iterator[str]:
+    if identity.training is None:
+        return
+    training = Training.model_validate(identity.training)
+    if solution.weights() == solution.trained_folder():
+        yield "The weights are those that `examine train` left in your cache folder."
+    if training.cell != exam.identity.cell:
+        yield "Warning: the weights were trained on another cell than this exam's."
+    elif exam.identity.secret is None and any(
+        a.family == b.family and a.first < b.first + b.count and b.first < a.first + a.count
+        for a in training.arrangements
+        for b in exam.identity.arrangements
+    ):
+        yield "Warning: the weights were trained on arrangements that are in this exam."

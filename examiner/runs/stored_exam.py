@@ -1,0 +1,22 @@
+"""A saved run's exam, made again from the run alone: no secret or layout file is needed."""
+
+from examiner.exam.bop import read_bop_exam
+from examiner.exam.protocol import Exam
+from examiner.exam.rendered import RenderedExam
+from examiner.runs.saved import EXAM_COPY, SavedRun
+from examiner.scene import Key
+from examiner.settings import checked
+from examiner.world.glass import Glass
+
+
+def exam_of(run: SavedRun) -> Exam:
+    identity = run.settings.exam
+    if identity.cell is None:
+        return read_bop_exam(run.folder / EXAM_COPY, expect=identity)
+    layouts = {
+        Key(marks.family, marks.number): tuple(
+            checked(Glass, glass.truth, str(run.folder)) for glass in marks.glasses
+        )
+        for marks in run.marks()
+    }
+    return RenderedExam(identity, identity.cell, layouts)

@@ -1,1 +1,0 @@
-"""Sitting an exam: loading a solution, its process and limits, and the run loop."""

@@ -1,0 +1,56 @@
+"""What the renderer works out once for a camera."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.picture import Camera, Floats, ray_matrix
+
+Doubles = NDArray[np.float64]
+
+_POWERS = ((1, 0), (0, 1), (0, 0))
+"""Of column and row, in each of a pixel's three coordinates."""
+
+
+class Rays(NamedTuple):
+    """A camera's rays, which advance 1 a mm of depth. Arrays of pixels are (columns, rows)."""
+
+    origin: tuple[float, float, float]
+    terms: Doubles
+    """A ray's xx, yy, zz, xy, xz, yz, x, y and z, each as 3×3 factors of the powers below."""
+    column_powers: Doubles
+    row_powers: Doubles
+    planes: Floats
+    """Of x, y and z."""
+    table: Floats
+    """The bare table's depth; inf above the horizon."""
+    deepest: float
+
+
+def rays_of(camera: Camera, shape: tuple[int, int]) -> Rays:
+    return _rays(tuple(camera.matrix.ravel().tolist()), tuple(camera.pose.ravel().tolist()), shape)
+
+
+@lru_cache(maxsize=8)
+def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, int]) -> Rays:
+    x, y, z = ray_matrix(Camera(np.reshape(matrix, (3, 3)), np.reshape(pose, (4, 4))))
+    one = np.array([0, 0, 1])
+    pairs = [(x, x), (y, y), (z, z), (x, y), (x, z), (y, z), (x, one), (y, one), (z, one)]
+    terms = np.zeros((9, 3, 3))
+    for term, (first, second) in zip(terms, pairs, strict=True):
+        for i, j in np.ndindex(3, 3):
+            term[tuple(np.add(_POWERS[i], _POWERS[j]))] += first[i] * second[j]
+    rows, columns = (np.vander(np.arange(float(n)), 3, increasing=True) for n in shape)
+    rays = columns @ terms[6:] @ rows.T
+    table = np.where(rays[2] < 0, -pose[11] / rays[2], np.inf).astype(np.float32)
+    return Rays(
+        origin=(pose[3], pose[7], pose[11]),
+        terms=terms.reshape(9, 9),
+        column_powers=columns,
+        row_powers=rows.T.copy(),
+        planes=rays.astype(np.float32),
+        table=table,
+        deepest=float(table.max()),
+    )
