@@ -113,7 +113,7 @@ def test_the_nearest_surface_wins_and_a_silhouette_is_the_glass_alone():
 
 def test_the_published_layout_has_the_pixel_counts_of_another_ray_caster():
     views = choose_exam(arrangement=10038).scene(Key("ordinary", 10038)).views
-    counts = np.array([np.bincount(view.ids.ravel())[1:] for view in views]).T
+    counts = np.array([np.bincount(view.truth.ids.ravel())[1:] for view in views]).T
     exact = [[9037, 8227, 7968], [4756, 4373, 5006], [1467, 5370, 5719], [730, 1834, 1573]]
     np.testing.assert_allclose(counts, exact, atol=3)
 
