@@ -53,7 +53,7 @@ class Collector:
 
     def answers(self) -> dict[Key, Answers]:
         pictures: dict[Key, list[Answer]] = defaultdict(list)
-        for ref in self.pictures.refs:
+        for ref in (ref for ref in self.pictures.refs if ref.counts):
             # In order of content, so that the same reports make the same run from any file.
             reports = tuple(sorted(self._reports.get(ref.stem, ()), key=_content))
             pictures[ref.key].append(Answer(size=ref.shape, reports=reports))
@@ -63,7 +63,7 @@ class Collector:
         }
 
     def notes(self) -> Iterator[str]:
-        if bare := [s.stem for s in self.pictures.refs if s.stem not in self._sources]:
+        if bare := [s.stem for s in self.pictures.refs if s.counts and s.stem not in self._sources]:
             yield (
                 f"No file or record for {len(bare):,} of the exam's "
                 f"{counted(len(self.pictures.refs), 'picture')}, such as {bare[0]}: "

@@ -24,6 +24,8 @@ class PictureRef:
     """BOP's `scene_id` and `image_id`."""
     exam: str | None = None
     """The fingerprint in the exam.json that lists it, if one does."""
+    counts: bool = True
+    """False for a picture that is in the exam's folder but is not marked."""
 
 
 def exported_refs(keys: Iterable[Key], stations: int, shape: Shape) -> list[PictureRef]:
