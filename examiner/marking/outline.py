@@ -11,13 +11,10 @@ import numpy as np
 
 from examiner.marking.outline_edges import Doubles, Edges, Outline, edges_of
 from examiner.marking.outline_solid import (
-    BULGE,
     FOOT,
-    GROWTH,
     HEIGHT,
     NUMBERS,
     RIM,
-    STEM,
     STEM_TOP,
     Grazer,
     Misses,
