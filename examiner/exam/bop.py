@@ -3,12 +3,12 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from examiner.errors import Refusal, counted, reading
-from examiner.exam import bop_checks
+from examiner.exam import bop_checks, plausible
 from examiner.exam.bop_views import (
     Instance,
     instances_across,
@@ -32,6 +32,13 @@ class _Arrangement(NamedTuple):
     instances: Sequence[Instance]
 
 
+@dataclass
+class _Findings:
+    disputed: int = 0
+    off_centre: str | None = None
+    scale: plausible.Scale = field(default_factory=plausible.Scale)
+
+
 @dataclass(frozen=True)
 class BopExam:
     """Holds the folder's records. Pictures are read when a scene is asked for."""
@@ -44,6 +51,7 @@ class BopExam:
     refs: list[PictureRef]
     notes: list[str]
     arrangements: Mapping[Key, _Arrangement]
+    exported_from: ExamIdentity | None = None
 
     def scene(self, key: Key) -> Scene:
         source, images, instances = self.arrangements[key]
@@ -91,14 +99,19 @@ def read_bop_exam(folder: Path, expect: ExamIdentity | None = None) -> BopExam:
             f"The pictures in {folder} have changed: their fingerprint is {identity.fingerprint}, "
             f"and the run's exam has {expect.fingerprint}. Restore them, or start a new run."
         )
-    disputed = 0 if expect else sum(_check(each, posed) for each in arrangements.values())
+    found = _Findings()
+    if expect is None:
+        for each in arrangements.values():
+            _check(each, posed, found)
+        with reading(folder):
+            found.scale.check("depth_scale, the millimetres in one unit of the depth pictures")
     has_silhouettes = all(scene.has_silhouettes for scene in scenes)
     return BopExam(
         identity=identity,
         posed=posed,
         has_silhouettes=has_silhouettes,
         refs=list(_refs(arrangements, posed, one_scene=len(scenes) == 1)),
-        notes=list(_notes(posed, has_silhouettes, disputed)),
+        notes=list(_notes(posed, has_silhouettes, found)),
         arrangements=arrangements,
     )
 
@@ -146,21 +159,32 @@ def _content(scene: BopScene) -> object:
     return [scene.id, scene.facts.model_dump(mode="json", exclude_defaults=True), images, pictures]
 
 
-def _check(arrangement: _Arrangement, posed: bool) -> int:
-    """Returns how many pixels more than one visible mask claims."""
+def _check(arrangement: _Arrangement, posed: bool, found: _Findings) -> None:
     source, images, instances = arrangement
-    total = 0
     for image in images:
+        where = f"{source.folder}, image {image.id}"
+        with reading(where):
+            bop_checks.check_lens(image)
+            bop_checks.check_sizes(source, image)
         view, disputed = read_view(source, image, instances)
-        total += disputed
-        with reading(f"{source.folder}, image {image.id}"):
+        found.disputed += disputed
+        off_centre = plausible.off_centre(view.camera.matrix, view.shape, "cam_K")
+        found.off_centre = found.off_centre or off_centre
+        with reading(where):
             bop_checks.check_masks(view, image, instances, disputed)
-            if posed:
+            if not posed:
+                found.scale.add(view.observed.depth_mm, view.truth.ids, view.camera.matrix)
+                plausible.check_centre(view.camera.matrix, view.shape, "cam_K")
+                continue
+            try:
                 bop_checks.check_table(view, instances)
                 bop_checks.check_nothing_moved(view, image, instances)
                 widths_mm = [true_glass(source, each).width_mm for each in instances]
                 bop_checks.check_places(view, image, instances, widths_mm)
-    return total
+            except Refusal:
+                if off_centre:
+                    raise Refusal(f"Its depth, masks and poses disagree. {off_centre}") from None
+                raise
 
 
 def _refs(
@@ -177,7 +201,9 @@ def _refs(
             yield PictureRef(key, station, stem, coco_id, shape, (source.id, image.id))
 
 
-def _notes(posed: bool, has_silhouettes: bool, disputed: int) -> Iterator[str]:
+def _notes(posed: bool, has_silhouettes: bool, found: _Findings) -> Iterator[str]:
+    if found.off_centre:
+        yield found.off_centre
     if not posed:
         yield (
             "The exam has no camera poses, so each picture is marked by itself, places are null "
@@ -186,8 +212,8 @@ def _notes(posed: bool, has_silhouettes: bool, disputed: int) -> Iterator[str]:
         )
     if not has_silhouettes:
         yield f"The exam has no {bop.WHOLE}/, so how much of each glass is hidden is not known."
-    if disputed:
+    if found.disputed:
         yield (
-            f"The exam's visible masks overlap in {counted(disputed, 'pixel')}; "
+            f"The exam's visible masks overlap in {counted(found.disputed, 'pixel')}; "
             "each went to the glass with the lower number."
         )

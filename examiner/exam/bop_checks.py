@@ -1,13 +1,16 @@
 """Whether a BOP picture's depth, poses and masks tell one story. If not, every mark would lie."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, reading
+from examiner.exam import plausible
 from examiner.exam.bop_views import SAME_PLACE_MM, Instance
-from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage
+from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage, BopScene
+from examiner.formats.images import read_shape
 from examiner.picture import pixel_rays
 from examiner.scene import View
 
@@ -21,6 +24,28 @@ NUDGE_MM = 40
 """Less than any glass's width, so two glasses cannot stand this close."""
 REACH_MM = 75
 """More than any glass's radius. Where the folder gives a greater width, that is used."""
+
+
+def check_lens(image: BopImage) -> None:
+    """Masks that are handed in could be of the bent pictures or of straightened ones."""
+    if image.distortion:
+        raise Refusal(
+            f"Its camera has lens distortion ({image.distortion}), but an exam's pictures must "
+            "be a pinhole's. Undistort pictures, depth and masks alike, as `examine import` "
+            f"does; if that has been done, remove {image.distortion}."
+        )
+
+
+def check_sizes(scene: BopScene, image: BopImage) -> None:
+    masks = [image.mask(VISIBLE, index) for index in range(len(image.objects))]
+    shapes = {}
+    for name in filter(None, (*masks, image.grey, image.depth)):
+        with reading(name):
+            shapes[name] = read_shape((scene.folder / name).read_bytes())
+    usual = Counter(shapes.values()).most_common(1)[0][0]
+    like = next(name for name in reversed(shapes) if shapes[name] == usual)
+    for name, shape in shapes.items():
+        plausible.check_size(name, shape, like, usual, is_depth=image.depth in (name, like))
 
 
 def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disputed: int) -> None:
@@ -85,7 +110,8 @@ def check_places(
                 f"{image.mask(VISIBLE, instance.indices[image.id])} lies {gap_mm:.0f} mm or more "
                 f"from where {OBJECTS} puts its glass. A mask's second number is its object's "
                 "place in the image's list, from 0, and not its obj_id; cam_t_m2c is in the "
-                "camera's frame. Correct that, or leave out the cameras' poses."
+                "camera's frame; cam_K must be for pictures of this size. Correct that, "
+                "or leave out the cameras' poses."
             )
 
 

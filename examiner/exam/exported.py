@@ -63,7 +63,7 @@ def _from_pictures(folder: Path, header: ExamFile | None) -> OpenedExam:
         else ref
         for ref in exam.refs
     ]
-    return OpenedExam(exam, refs)
+    return OpenedExam(replace(exam, exported_from=header.exam), refs)
 
 
 def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[PictureRef]]:

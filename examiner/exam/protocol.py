@@ -25,6 +25,10 @@ class Exam(Protocol):
     def notes(self) -> Sequence[str]:
         """What every scorecard of it must say."""
 
+    @property
+    def exported_from(self) -> ExamIdentity | None:
+        """For a labelled BOP export, which is marked from its pictures: the exam that it shows."""
+
     def scene(self, key: Key) -> Scene:
         """An arrangement's truth, and what was observed of it."""
 

@@ -34,6 +34,7 @@ class RenderedExam:
     """Layouts that are not drawn from their key: given by hand, or read from a saved run."""
     secret: bytes | None = field(default=None, repr=False)
     has_silhouettes = True
+    exported_from = None
 
     def layout(self, key: Key) -> Layout:
         if key in self.given:

@@ -18,6 +18,9 @@ from examiner.returned import wrong_shape
 
 MAX_SIDE = 8192
 DEPTH_UNITS = 65535
+"""The most that 16 bits hold. Cameras and simulators write it where they have no reading."""
+FARTHEST_MM = 20_000
+"""Beyond this a depth is some other mark for no reading, such as Blender's 1e10."""
 
 
 @contextmanager
@@ -52,11 +55,20 @@ def read_depth(data: bytes, scale_mm: float) -> Floats:
     with opened(data, None) as image:
         if image.mode not in ("I;16", "I;16B", "I", "F"):
             raise Refusal(f"Depth must be one channel of 16 bits, but its mode is {image.mode}.")
-        units = np.asarray(image)
+        return depth_in_mm(np.asarray(image), scale_mm)
+
+
+def depth_in_mm(units: NDArray[Any], scale_mm: float) -> Floats:
+    """NaN where there is no reading."""
     with np.errstate(all="ignore"):
         depth_mm = np.asfortranarray(units * np.float64(scale_mm), dtype=np.float32)
-    depth_mm[(depth_mm <= 0) | np.isinf(depth_mm)] = np.nan
+    depth_mm[(depth_mm <= 0) | (depth_mm > FARTHEST_MM)] = np.nan
+    depth_mm[units == np.float32(DEPTH_UNITS)] = np.nan
     return depth_mm
+
+
+def size_text(shape: Shape) -> str:
+    return f"{shape[1]}×{shape[0]}"
 
 
 def read_grey(data: bytes, shape: Shape) -> NDArray[np.uint8]:
@@ -74,7 +86,7 @@ def write_png(path: Path, pixels: NDArray[Any]) -> None:
 
 def write_depth(path: Path, depth_mm: Floats, scale_mm: float) -> None:
     units = np.rint(depth_mm.astype(np.float64) / scale_mm)
-    if (unfit := depth_mm[(units < 1) | (units > DEPTH_UNITS)]).size:
+    if (unfit := depth_mm[(units < 1) | (units >= DEPTH_UNITS)]).size:
         raise Refusal(
             f"{path.name} has a depth of {unfit[0]:g} mm, but 16 bits hold only {scale_mm:g} to "
             f"{DEPTH_UNITS * scale_mm:g} mm. Move the stations, or lower the camera's far_mm."

@@ -5,14 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import examiner
 from examiner.errors import Refusal
 from examiner.exam.bop import read_bop_exam
 from examiner.scene import Key
 from examiner.world.cell import Cell
-from support.bop_scenes import DISCS, SCALE, draw, edit, write_scene
+from support.bop_scenes import DISCS, SCALE, change_depth, draw, edit, floor, refusal, write_scene
 from support.damage import damaged_bytes, damaged_value
 from support.hand_ins import folder_of, listed_runs, picture, write
 
@@ -22,21 +21,6 @@ KEY = Key("bop", 2)
 @pytest.fixture
 def scene(tmp_path):
     return write_scene(tmp_path / "set/test/000002")
-
-
-def floor(folder, **more):
-    return examiner.run("floor", exam=folder, workers=1, **more)
-
-
-def refusal(folder):
-    with pytest.raises(Refusal) as caught:
-        read_bop_exam(folder)
-    return str(caught.value)
-
-
-def change_depth(scene, change):
-    for path in scene.glob("depth/*.png"):
-        write(path, picture(np.rint(change(np.array(Image.open(path)))).astype(np.uint16)))
 
 
 def test_glasses_are_told_apart_by_place_whatever_their_index_or_obj_id(scene):

@@ -3,7 +3,12 @@
 import json
 
 import numpy as np
+import pytest
+from PIL import Image
 
+import examiner
+from examiner.errors import Refusal
+from examiner.exam.bop import read_bop_exam
 from support.hand_ins import picture, write
 
 ROWS, COLUMNS, FOCAL, CAMERA_Z, SCALE = 90, 130, 150.0, 600.0, 0.25
@@ -52,3 +57,18 @@ def edit(path, change):
     """Apply `change` to each image's entry."""
     entries = json.loads(path.read_text())
     write(path, {name: change(entry) for name, entry in entries.items()})
+
+
+def floor(folder, **more):
+    return examiner.run("floor", exam=folder, workers=1, **more)
+
+
+def refusal(folder):
+    with pytest.raises(Refusal) as caught:
+        read_bop_exam(folder)
+    return str(caught.value)
+
+
+def change_depth(scene, change):
+    for path in scene.glob("depth/*.png"):
+        write(path, picture(np.rint(change(np.array(Image.open(path)))).astype(np.uint16)))

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from examiner.errors import Refusal
 from examiner.files import read_versioned
+from examiner.formats.lens_keys import distortion_keys
 from examiner.formats.names import whole_number
 from examiner.picture import Camera
 from examiner.settings import Settings, checked, read_json
@@ -105,6 +106,8 @@ class BopImage:
     objects: tuple[ObjectEntry, ...]
     depth: str
     grey: str | None
+    distortion: str | None
+    """The key of its camera's record that gives lens distortion, if one does."""
 
     def mask(self, folder: str, index: int) -> str:
         return f"{folder}/{mask_name(self.id, index)}"
@@ -205,6 +208,7 @@ def _image(folder: Path, image_id: int, camera: Any, objects: Any) -> BopImage:
         objects=tuple(checked(ObjectEntry, entry, where) for entry in objects),
         depth=depth,
         grey=grey,
+        distortion=next(distortion_keys(camera), None),
     )
 
 

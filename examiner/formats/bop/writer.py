@@ -68,7 +68,7 @@ def _rounded(view: View) -> Floats:
         for _ in range(_MOST_UNITS):
             mine += (side * _over_band_mm(mine * scale * up) < _CLEAR_MM) * side * np.sign(up)
         units[own] = mine
-    return (units * scale).astype(np.float32)
+    return (np.minimum(units, DEPTH_UNITS - 1) * scale).astype(np.float32)
 
 
 def _over_band_mm(heights_mm: NDArray[Any]) -> NDArray[Any]:
