@@ -1,4 +1,4 @@
-"""What a solution returns, checked and made into reports and doubts. Needs only NumPy.
+"""What a solution returns, checked and made into runs and doubts. Needs only NumPy.
 
 Nothing is ever resized or thresholded on a guess: a wrong guess would give a believable mark.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +22,59 @@ MAX_REASON = 200
 _EXPECTED = "Return boolean masks, examiner.Report or examiner.Doubt, in a list."
 
 
-def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[Report], list[str]]:
-    """One picture's reports and the reasons of its doubts."""
-    reports: list[Report] = []
+Runs = NDArray[np.uint32]
+"""A mask as the lengths of its stretches, down each column in turn: off, on, off and so on."""
+
+
+class ReportRuns(NamedTuple):
+    mask: Runs
+    asserted: Runs | None = None
+    confidence: float | None = None
+
+
+def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[ReportRuns], list[str]]:
+    """One picture's reports and the reasons of its doubts. One mask is held at a time."""
+    reports: list[ReportRuns] = []
     doubts: list[str] = []
+    room = most_coded_bytes(shape)  # a run takes a byte at the least
     for item in _items(returned, shape):
         if isinstance(item, Doubt):
             doubts.append(_reason(item))
         else:
-            reports.append(item)
+            asserted = None if item.asserted is None else as_runs(item.asserted)
+            reports.append(ReportRuns(as_runs(item.mask), asserted, item.confidence))
+            room -= len(reports[-1].mask) + (0 if asserted is None else len(asserted))
         if max(len(reports), len(doubts)) > MAX_REPORTS:
             raise too_many_reports()
+        if room < 0:
+            raise too_ragged(shape)
     return reports, doubts
+
+
+def as_runs(mask: Mask) -> Runs:
+    pixels = mask.ravel(order="F")
+    starts = np.empty(pixels.size + 1, bool)
+    starts[0], starts[-1] = pixels[0], True
+    np.not_equal(pixels[1:], pixels[:-1], out=starts[1:-1])
+    runs = np.flatnonzero(starts).astype(np.uint32)
+    runs[1:] -= runs[:-1].copy()
+    return runs
+
+
+def are_sound(report: ReportRuns, shape: tuple[int, ...]) -> bool:
+    """Whether runs from a stranger are such as `read_returned` gives."""
+    for runs in (report.mask, report.asserted):
+        if runs is not None and not (
+            runs.sum(dtype=np.uint64) == shape[0] * shape[1] and runs[1:].all()
+        ):
+            return False
+    if report.asserted is None:
+        return True
+    outer, inner = np.cumsum(report.mask), np.cumsum(report.asserted)
+    # Each asserted stretch must begin and end in one and the same of the mask's, which is on.
+    first = np.searchsorted(outer, inner[:-1:2], side="right")
+    last = np.searchsorted(outer, inner[1::2], side="left")
+    return len(inner) > 1 and bool(((first == last) & (first % 2 == 1)).all())
 
 
 def too_many_reports() -> Refusal:

@@ -151,6 +151,8 @@ class SolutionIdentity(Record):
     weights_hash: str | None = None
     training: dict[str, Any] | None = None
     """What the weights were trained on, if they say."""
+    models: dict[str, str] = {}
+    """The revision of each pretrained model that it loaded, if it says."""
 
 
 class Overview(Record):

@@ -4,9 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
+from pycocotools import mask as coco
 
 from examiner import Doubt, Refusal, Report
-from examiner.returned import read_returned
+from examiner.plugins.solver import answer_of
+from examiner.returned import ReportRuns, are_sound, as_runs, read_returned
 
 SHAPE = (240, 320)
 G = np.zeros(SHAPE, bool)
@@ -15,7 +17,7 @@ H = np.roll(G, 100, axis=1)
 
 
 def masks(returned):
-    return [report.mask for report in read_returned(returned, SHAPE)[0]]
+    return [report.mask for report in answer_of(returned, SHAPE).decoded()]
 
 
 def same(found, expected):
@@ -72,7 +74,7 @@ def test_an_empty_mask_is_still_a_report(dtype):
 def test_any_mix():
     reports, doubts = read_returned([G, Doubt("two?"), Report(G | H, H, np.float32(0.5))], SHAPE)
     assert (doubts, reports[1].confidence) == (["two?"], 0.5)
-    assert np.array_equal(reports[1].asserted, H)
+    assert reports[1].asserted[:3].tolist() == [150 * 240 + 100, 40, 200]
 
 
 @pytest.mark.parametrize(
@@ -99,8 +101,29 @@ def test_any_mix():
         (7, "int"),
         ([[G]], "list"),
         (itertools.repeat(G), "More than 1000 reports"),
+        (itertools.repeat(Doubt("hm")), "More than 1000 reports"),
+        (itertools.repeat(np.indices(SHAPE).sum(axis=0) % 2 == 0), "over 1,000,000 bytes"),
     ],
 )
 def test_anything_else_is_refused_with_its_likely_cause(returned, message):
     with pytest.raises(Refusal, match=message):
-        read_returned(returned, SHAPE)
+        answer_of(returned, SHAPE)
+
+
+def test_the_code_is_pycocotools_and_asserted_pixels_are_held_inside_without_decoding():
+    chance, shape, verdicts = np.random.default_rng(0), (3, 4), []
+    for _ in range(500):
+        mask, asserted = chance.random((2, *shape)) < chance.choice([0, 0.2, 0.8, 1], (2, 1, 1))
+        (report,) = answer_of(mask, shape).reports
+        assert report.mask == coco.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
+        verdicts.append(are_sound(ReportRuns(as_runs(mask), as_runs(asserted)), shape))
+        assert verdicts[-1] == (asserted.any() and not (asserted & ~mask).any())
+    assert 50 < sum(verdicts) < 450
+
+
+def test_the_limit_is_on_the_coded_bytes_to_the_byte():
+    specks = np.random.default_rng(0).random(SHAPE) < 0.03
+    fitting = 1_000_000 // len(coco.encode(np.asfortranarray(specks, np.uint8))["counts"])
+    assert len(answer_of([specks] * fitting, SHAPE).reports) == fitting
+    with pytest.raises(Refusal, match="over 1,000,000 bytes"):
+        answer_of([specks] * (fitting + 1), SHAPE)

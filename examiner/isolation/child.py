@@ -1,7 +1,7 @@
 """The program that holds a solution, in a process of its own and perhaps another interpreter.
 
 It is run as a script. It makes this copy of `examiner` importable and adds nothing else of our
-environment, so the interpreter needs only NumPy.
+environment, so the interpreter needs only to be Python 3.9 with NumPy 1.21, or later.
 """
 
 from __future__ import annotations
@@ -19,44 +19,54 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-_GRACE_S = 3
+OUR_TROUBLE = 75
+"""The status with which it exits if the machine cannot start it just now."""
 
 
 def main() -> None:
-    # The messages move to private descriptors, and whatever the solution prints goes to the log.
-    requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    faulthandler.enable(all_threads=False)
     sys.dont_write_bytecode = True
-    if not importlib.util.find_spec("numpy"):
-        sys.exit(f"{sys.executable} has no NumPy. Install it there.")
-    _import_examiner()
-    from examiner.isolation import wire
-    from examiner.plugins import loader
-
-    inbox: queue.SimpleQueue[wire.Message] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    order, _ = inbox.get()
-    target = loader.Target(*order["target"])
+    if tuple(sys.version_info) < (3, 9):
+        sys.exit(f"{sys.executable} is Python {sys.version.split()[0]}.")
     try:
-        _allow(order["load_s"])
+        _import_examiner()
+        from examiner.isolation.guardian import guard
+
+        clock = guard()
+        # The messages move to private descriptors, and what the solution prints goes to the log.
+        requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        faulthandler.enable(all_threads=False)
+        _require_numpy()
+        from examiner.isolation import wire
+        from examiner.plugins import loader
+
+        inbox: queue.SimpleQueue[wire.Message] = queue.SimpleQueue()
+        threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    except (OSError, MemoryError, RuntimeError) as error:
+        os.write(2, f"{type(error).__name__}: {error}".encode(errors="replace"))
+        os._exit(OUR_TROUBLE)
+    wire.send(replies, *inbox.get())  # we are up: from here on, what goes wrong is the solution's
+    order, _ = inbox.get()
+    target, began = loader.Target(*order["target"]), clock.read()
+    try:
         with loader.imported(target) as module:
             loaded = loader.Loaded(module, target.attribute, order["options"], order["weights"])
-            reply = {"surveys": loaded.surveys}, b""
+            facts = {"surveys": loaded.surveys, "models": loaded.models}
+            wire.send(replies, {**facts, "seconds": clock.read() - began})
             while True:
-                faulthandler.cancel_dump_traceback_later()
-                wire.send(replies, *reply)
-                header, body = inbox.get()
-                _allow(order["picture_s"] * len(header))
-                reply = _answer(loaded, header, body)
+                _answer(loaded, wire.unpack_pictures(*inbox.get()), replies, clock)
     except BaseException as error:
-        wire.send(replies, {"fault": loader.fault_of(error)._asdict()})
+        wire.send(replies, {"fault": loader.fault_of(error)._asdict(), "is_last": True})
 
 
-def _allow(seconds: float) -> None:
-    """The examiner holds us to the limit. Should it be killed, this timer needs no interpreter."""
-    faulthandler.dump_traceback_later(min(seconds + _GRACE_S, threading.TIMEOUT_MAX / 2), exit=True)
+def _require_numpy() -> None:
+    if not importlib.util.find_spec("numpy"):
+        sys.exit(f"{sys.executable} has no NumPy. Install it there.")
+    import numpy as np
+
+    if tuple(map(int, np.__version__.split(".")[:2])) < (1, 21):
+        sys.exit(f"{sys.executable} has NumPy {np.__version__}. Upgrade it there.")
 
 
 def _import_examiner() -> None:
@@ -68,26 +78,20 @@ def _import_examiner() -> None:
         spec.loader.exec_module(sys.modules["examiner"])
 
 
-def _answer(loaded: Any, header: Any, body: bytes) -> tuple[Any, bytes]:
+def _answer(loaded: Any, pictures: list[Any], replies: IO[bytes], clock: Any) -> None:
+    """A message for each picture."""
     from examiner.isolation import wire
 
-    pictures, began = wire.unpack_pictures(header, body), time.process_time()
-    pid, results = os.getpid(), loaded.attempt(pictures)
+    pid, began, cpu_began = os.getpid(), clock.read(), time.process_time()
+    results = loaded.attempt(pictures)
     if os.getpid() != pid:  # a fork of the solution's, on its way out by sys.exit
         os._exit(0)
-    reply = {
-        "cpu_seconds": time.process_time() - began,
-        "results": [
-            {
-                "reports": [(r.asserted is not None, r.confidence) for r in result.reports],
-                "doubts": result.doubts,
-                "fault": result.fault and result.fault._asdict(),
-            }
-            for result in results
-        ],
-    }
-    masks = (m for result in results for r in result.reports for m in (r.mask, r.asserted))
-    return reply, b"".join(wire.pack_mask(mask) for mask in masks if mask is not None)
+    took = {"seconds": clock.read() - began, "cpu_seconds": time.process_time() - cpu_began}
+    for result in results:
+        reports, runs = wire.pack_reports(result.reports)
+        fault = result.fault and result.fault._asdict()
+        header = {"reports": reports, "doubts": result.doubts, "fault": fault, **took}
+        wire.send(replies, header, runs)
 
 
 def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
@@ -101,7 +105,10 @@ def _listen(requests: IO[bytes], inbox: queue.SimpleQueue[Any]) -> None:
     try:
         frame = sys._current_frames()[threading.main_thread().ident or 0]
         if stack := loader.theirs(traceback.extract_stack(frame)).format():
-            os.write(2, "".join(["\nTraceback (where it was stopped):\n", *stack]).encode())
+            log = os.dup(2)
+            for descriptor in (1, 2):  # or a flood of output would bury it
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            os.write(log, "".join(["\nTraceback (where it was stopped):\n", *stack]).encode())
     finally:
         if hasattr(os, "killpg"):  # the solution's own subprocesses go with us
             os.killpg(0, signal.SIGKILL)

@@ -1,31 +1,40 @@
 """Watching over a solution's process: its time, its memory, its output and its end."""
 
-import os
+import errno
 import queue
 import secrets
 import signal
 import subprocess
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO, Protocol, TypeVar
 
 import psutil
 
 from examiner.isolation import wire
+from examiner.isolation.clock import TICK_S, Clock
+from examiner.isolation.guardian import GRACE_S
 from examiner.isolation.limits import Limits
+from examiner.isolation.output import Output
 from examiner.plugins.loader import MAX_FAULT_TEXT, Fault
 
 TAG = "EXAMINER_PROCESS"
-"""Set in the process's environment, so that whatever it starts can be found and ended."""
-KEPT_BYTES = 8000
-"""Of what is printed over one request: this much of the start, and as much of the end."""
-NO_ANSWER = "Its process sent something that is not an answer."
-_POLL_S = 0.04
-_GRACE_S = 0.5
+"""Set in the process's environment, to find what it started where no guardian adopted that."""
+_CENSUS_S = 0.5
+"""How often its family is looked for while every answer comes within a tick."""
 _MB = 1 << 20
+
+
+class Timed(Protocol):
+    seconds: float
+    """What the process says that the request took."""
+
+
+Reply = TypeVar("Reply", bound=Timed)
 
 
 class Stopped(Exception):
@@ -33,6 +42,15 @@ class Stopped(Exception):
 
     def __init__(self, fault: Fault) -> None:
         self.fault = fault
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Python's way of saying that there is no room for another thread."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise OSError(errno.EAGAIN, str(error)) from None
 
 
 def _resident(process: psutil.Process) -> int:
@@ -47,86 +65,142 @@ def _fair_share(process: psutil.Process) -> int:
 
 
 class Process:
+    """Stopped is the solution's doing. Trouble of our own, or of the machine's, is an OSError."""
+
     def __init__(
         self, command: Sequence[str], env: Mapping[str, str], limits: Limits, folder: Path | None
     ) -> None:
         self.printed = ""
         """What it has printed since the caller last emptied this."""
+        self.seconds = 0.0
+        """What the last request took, without any time for which it was paused."""
         self._limits, self._tag = limits, secrets.token_hex(8)
-        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        self._replies: queue.SimpleQueue[wire.Message | Exception] = queue.SimpleQueue()
-        self._popen = psutil.Popen(
-            command,
-            env={**env, TAG: self._tag},
-            cwd=folder,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._output,
-            bufsize=0,
-            start_new_session=True,  # Ctrl-C is ours to handle
-        )
+        self._clock, self._requests = Clock(), queue.SimpleQueue[Callable[[], None] | None]()
+        with _as_os_error():
+            self._output = Output()
+        try:
+            self._popen = psutil.Popen(
+                command,
+                env={**env, TAG: self._tag},
+                cwd=folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._output.sink,
+                bufsize=0,
+                start_new_session=True,  # Ctrl-C is ours to handle
+            )
+        except BaseException:
+            self._output.close()
+            raise
         self._family: list[psutil.Process] = [self._popen]
+        self._counted_at = self._printed_before = 0.0
+        try:
+            # In a thread, since even sending blocks for good if the other side has hung.
+            with _as_os_error():
+                threading.Thread(target=self._exchange, daemon=True).start()
+        except OSError:
+            self.end()
+            raise
 
-    def ask(self, request: wire.Message, seconds: float, most_bytes: int) -> wire.Message:
-        """Send a request and wait for the reply, or raise Stopped."""
-        deadline = time.monotonic() + seconds
-        # In a thread, since even sending blocks for good if the other side has hung.
-        threading.Thread(target=self._exchange, args=(request, most_bytes), daemon=True).start()
+    def ask(
+        self, request: wire.Message, limit_s: float, read: Callable[[IO[bytes]], Reply]
+    ) -> Reply:
+        """Send a request and `read` the reply, or raise Stopped. Nonsense is a ValueError to it."""
+        replies: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
+        self._clock.tick(running=False)
+        began, began_awake = time.monotonic(), self._clock.read()
+        self._printed_before = self._output.size
+        self._requests.put(partial(self._pass_on, request, read, replies))
         while True:
             try:
-                reply = self._replies.get(timeout=_POLL_S)
+                reply = replies.get(timeout=TICK_S)
                 break
             except queue.Empty:
+                self._clock.tick()
+                self.seconds = self._clock.read() - began_awake
                 self._find_family()
-                self._hold_to_limits(deadline, seconds)
-                if self._popen.poll() is not None and self._replies.empty():
+                self._hold_to_limits(limit_s)
+                if self._popen.poll() is not None and replies.empty():
                     raise self._died() from None
-        if isinstance(reply, EOFError | OSError):
+        self.seconds, elapsed = self._clock.read() - began_awake, time.monotonic() - began
+        if isinstance(reply, EOFError | BrokenPipeError):
             raise self._died()
+        if isinstance(reply, OSError | MemoryError):
+            raise OSError(errno.EIO, f"Cannot talk to the solution's process: {reply!r}")
         if isinstance(reply, Exception):
-            raise self.stop("malformed", NO_ANSWER)
-        self._hold_to_limits(deadline, seconds)
-        self._collect_output()
+            raise self.stop("malformed", "Its process sent something that is not an answer.")
+        # It may have worked on while we were stopped. Its word can only add to our count.
+        self.seconds = max(self.seconds, min(reply.seconds, elapsed))
+        if began > self._counted_at + _CENSUS_S:
+            self._find_family()
+        self.printed += self._output.take()
+        self._hold_to_limits(limit_s)
         return reply
+
+    @property
+    def status(self) -> int | None:
+        """With which it exited."""
+        status: int | None = self._popen.poll()
+        return status
 
     def stop(self, cause: str, reason: str) -> Stopped:
         """End the process, and say why, with the last that it printed: where it had got to."""
-        self.end()
-        last = self._collect_output()
+        self._kill()
+        last = self._output.take()
+        self.printed += last
+        self._output.close()
         start = max(last.rfind("Traceback ("), last.rfind("Fatal Python error"))
         return Stopped(Fault(cause, reason, last[max(start, 0) :][-MAX_FAULT_TEXT:].strip()))
 
     def end(self) -> None:
         """Leave nothing running. May be called twice, and from any thread."""
-        self._find_family()
+        self._kill()
+        self._output.close()
+
+    def _kill(self) -> None:
+        with suppress(OSError):  # we may be out of descriptors, and the guardian needs none of ours
+            self._find_family()
         try:
+            self._requests.put(None)
             self._popen.stdin.close()  # its cue to say where it is, and leave
             with suppress(psutil.TimeoutExpired):
-                self._popen.wait(_GRACE_S)
+                self._popen.wait(2 * GRACE_S)
         finally:
-            for process in (*self._family, *self._tagged()):
-                with suppress(psutil.Error):
+            with suppress(OSError):
+                self._family += self._tagged()
+            for process in self._family:
+                with suppress(psutil.Error, OSError):
                     process.kill()
             self._popen.wait()
 
-    def _exchange(self, request: wire.Message, most_bytes: int) -> None:
+    def _exchange(self) -> None:
+        with self._popen.stdout:
+            while request := self._requests.get():
+                request()
+
+    def _pass_on(
+        self,
+        request: wire.Message,
+        read: Callable[[IO[bytes]], Reply],
+        replies: queue.SimpleQueue[Reply | Exception],
+    ) -> None:
         try:
             wire.send(self._popen.stdin, *request)
-            self._replies.put(wire.receive(self._popen.stdout, most_bytes))
+            replies.put(read(self._popen.stdout))
         except Exception as error:
-            self._replies.put(error)
+            replies.put(error)
 
-    def _hold_to_limits(self, deadline: float, seconds: float) -> None:
+    def _hold_to_limits(self, limit_s: float) -> None:
         limits = self._limits
         # Resident sizes are quick to read, but count what forked processes share many times over.
         if all(self._memory(size) > limits.memory_mb * _MB for size in (_resident, _fair_share)):
             raise self.stop("memory", f"It passed the memory limit of {limits.memory_mb:g} MB.")
-        if os.fstat(self._output.fileno()).st_size > limits.output_mb * _MB:
+        if self._output.size - self._printed_before > limits.output_mb * _MB:
             raise self.stop(
                 "output", f"It printed a flood of output: over {limits.output_mb:g} MB."
             )
-        if time.monotonic() > deadline:
-            raise self.stop("time", f"It passed the time limit of {seconds:g} s.")
+        if self.seconds > limit_s:
+            raise self.stop("time", f"It passed the time limit of {limit_s:g} s.")
 
     def _memory(self, size: Callable[[psutil.Process], int]) -> int:
         used = 0
@@ -140,7 +214,7 @@ class Process:
             status = self._popen.wait(2)
         except psutil.TimeoutExpired:
             return self.stop("crash", "Its process closed the line to the examiner.")
-        # A sandbox reports its process's death by a signal as a shell does, with 128 added.
+        # The guardian reports a death by a signal as a shell does, with 128 added.
         for known in signal.Signals:
             if status in (-known, 128 + known):
                 meaning = signal.strsignal(known)
@@ -148,6 +222,7 @@ class Process:
         return self.stop("crash", f"Its process exited with status {int(status or 0)}.")
 
     def _find_family(self) -> None:
+        self._counted_at = time.monotonic()
         with suppress(psutil.Error):
             self._family = [self._popen, *self._popen.children(recursive=True)]
 
@@ -158,24 +233,3 @@ class Process:
                 if process.environ().get(TAG) == self._tag:
                     tagged.append(process)
         return tagged
-
-    def _collect_output(self) -> str:
-        size = os.fstat(self._output.fileno()).st_size
-        if not size:
-            return ""
-        self._output.seek(0)
-        kept = self._output.read(KEPT_BYTES)
-        if size > 2 * KEPT_BYTES:
-            kept += f"\n[{size - 2 * KEPT_BYTES:,} bytes left out]\n".encode()
-            self._output.seek(size - KEPT_BYTES)
-        text = (kept + self._output.read(KEPT_BYTES)).decode(errors="replace")
-        self._output.seek(0)
-        self._output.truncate()
-        self.printed += text
-        return text
-
-    def __del__(self) -> None:
-        # Only now can no thread be reading either of them.
-        self._output.close()
-        if hasattr(self, "_popen"):
-            self._popen.stdout.close()

@@ -1,28 +1,30 @@
 """A solution in a process of its own, which is sent pictures and nothing else."""
 
-import io
+import errno
 import json
 import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
-
-from examiner.errors import Refusal, plain_text
+from examiner.errors import Refusal
 from examiner.files import hash_files
 from examiner.isolation import wire
+from examiner.isolation.child import OUR_TROUBLE
 from examiner.isolation.limits import Limits, thread_environment
-from examiner.isolation.process import NO_ANSWER, Process, Stopped
+from examiner.isolation.process import Process, Stopped
+from examiner.isolation.replies import Reply, read_reply
 from examiner.isolation.sandbox import sandboxed
 from examiner.picture import Picture
-from examiner.plugins.loader import MAX_FAULT_TEXT, Fault, Result
+from examiner.plugins.loader import Result
 from examiner.plugins.solution import Solution
-from examiner.plugins.solver import CannotRun, Solver
-from examiner.returned import MAX_REASON, MAX_REPORTS, checked_parts
+from examiner.plugins.solver import CannotRun, Solver, last_printed
+
+_START_S = 120
+"""For the interpreter and NumPy, before the solution's own time for loading begins."""
+_NO_PROGRAM = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC)
 
 
 @dataclass(frozen=True)
@@ -37,30 +39,6 @@ class Isolation:
     threads: int = 1
     folder: Path | None = None
     """Its working folder, if that is not ours."""
-
-
-_Text = Annotated[str, AfterValidator(lambda text: plain_text(text[:MAX_FAULT_TEXT]))]
-
-
-class _Fault(BaseModel):
-    cause: Literal["error", "malformed", "memory"]
-    reason: _Text
-    traceback: _Text
-
-
-class _Result(BaseModel):
-    reports: Annotated[list[tuple[bool, float | None]], Field(max_length=MAX_REPORTS)]
-    doubts: Annotated[list[_Text], Field(max_length=MAX_REPORTS)]
-    fault: _Fault | None
-
-
-class _Reply(BaseModel):
-    """The process is not trusted to have checked anything."""
-
-    surveys: bool = False
-    fault: _Fault | None = None
-    cpu_seconds: Annotated[float, Field(ge=0, le=1e9)] = 0
-    results: list[_Result] = []
 
 
 class OwnProcess(Solver):
@@ -81,62 +59,88 @@ class OwnProcess(Solver):
             self._start()
         return bool(self._is_survey)
 
-    def _attempt(self, pictures: Sequence[Picture]) -> list[Result]:
+    def _attempt(self, pictures: Sequence[Picture]) -> tuple[list[Result], float]:
         process = self._process or self._start()
-        seconds = self._isolation.limits.picture_s * len(pictures)
-        most_bytes = sum(2 * MAX_REPORTS * wire.mask_bytes(p.grey.shape) for p in pictures)
+        limit_s = self._isolation.limits.picture_s * len(pictures)
+        shapes = [picture.grey.shape for picture in pictures]
         try:
-            reply, body = self._ask(process, wire.pack_pictures(pictures), seconds, most_bytes)
-            try:
-                pairs = zip(reply.results, pictures, strict=True)
-                results = [_unpack(sent, body, picture.grey.shape) for sent, picture in pairs]
-            except (ValueError, EOFError):
-                raise process.stop("malformed", NO_ANSWER) from None
+            reply = self._ask(process, wire.pack_pictures(pictures), limit_s, shapes)
         except Stopped as stopped:
             self._process = None
-            return [Result(fault=stopped.fault)] * len(pictures)
+            return [Result(fault=stopped.fault)] * len(pictures), process.seconds
         self.cpu_seconds += reply.cpu_seconds
-        return results
+        return reply.results, process.seconds
 
     def _start(self) -> Process:
         if self._closed:
             raise CannotRun("The run was stopped.")
-        limits, solution = self._isolation.limits, self.solution
+        solution = self.solution
         for file, content in self._code.items():
             if hash_files([file]) != content:
                 raise Refusal(f"{file} was changed during the run. Put it back as it was.")
-        order: dict[str, object] = {
-            "target": solution.target,
-            "options": solution.options,
-            "weights": self.weights,
-        }
-        order |= {"load_s": limits.load_s, "picture_s": limits.picture_s}
+        order = {"target": solution.target, "options": solution.options, "weights": self.weights}
         try:
             json.dumps(order)
-            process = self._process = Process(*self._launch, limits, self._isolation.folder)
-            reply, _ = self._ask(process, (order, b""), limits.load_s, 0)
-        except (TypeError, OSError) as error:
+        except TypeError as error:
             raise CannotRun(f"{solution.name} cannot be started: {error}.") from None
+        try:
+            process = self._start_interpreter()
+            reply = self._ask(process, (order, b""), self._isolation.limits.load_s)
         except Stopped as stopped:
             raise self._cannot_run(stopped.fault) from None
-        self._is_survey = reply.surveys
+        if self._is_survey is not None and reply.models != self.models:
+            raise Refusal(
+                f"The models of {solution.name} changed during the run, from {self.models} to "
+                f"{reply.models}. Put them back as they were."
+            )
+        self._is_survey, self.models = reply.surveys, reply.models
         return process
 
-    def _ask(
-        self, process: Process, request: wire.Message, seconds: float, most_bytes: int
-    ) -> tuple[_Reply, io.BytesIO]:
+    def _start_interpreter(self) -> Process:
+        """None of the solution's code has run yet, so only its own --python can be its fault."""
+        isolation, launch = self._isolation, self._launch
+        is_untried = isolation.python is not None and self._is_survey is None
         try:
-            header, body = process.ask(request, seconds, most_bytes)
-            reply = _Reply.model_validate(header)
-        except ValueError:
-            raise process.stop("malformed", NO_ANSWER) from None
+            process = self._process = Process(*launch, isolation.limits, isolation.folder)
+            self._ask(process, ({}, b""), _START_S)
+        except OSError as error:
+            if not (is_untried and error.errno in _NO_PROGRAM):
+                raise
+            why = f"{error.strerror}."
+        except Stopped as stopped:
+            self._process = None
+            if stopped.fault.cause == "memory":
+                raise
+            why = stopped.fault.reason + last_printed(self.printed)
+            if not is_untried or process.status not in set(range(128)) - {OUR_TROUBLE}:
+                raise OSError(errno.EAGAIN, f"Cannot start a solution's process. {why}") from None
+        else:
+            return process
+        raise CannotRun(
+            f"{self.solution.name} cannot be started with {isolation.python}, which must be Python "
+            f"3.9 or later with NumPy 1.21 or later. {why}"
+        )
+
+    def _ask(
+        self,
+        process: Process,
+        request: wire.Message,
+        limit_s: float,
+        shapes: Sequence[tuple[int, ...]] = (),
+    ) -> Reply:
+        try:
+            reply = process.ask(request, limit_s, partial(read_reply, shapes=shapes))
+        except (OSError, KeyboardInterrupt):
+            self._process = None  # its late reply must not pass for the next picture's
+            process.end()
+            raise
         finally:
             self.printed += process.printed
             process.printed = ""
-        if reply.fault:
+        if reply.fatal:
             process.end()
-            raise Stopped(Fault(**vars(reply.fault)))
-        return reply, io.BytesIO(body)
+            raise Stopped(reply.fatal)
+        return reply
 
     @cached_property
     def _launch(self) -> tuple[list[str], dict[str, str]]:
@@ -154,14 +158,3 @@ class OwnProcess(Solver):
         self._closed = True
         if process := self._process:
             process.end()
-
-
-def _unpack(sent: _Result, body: io.BytesIO, shape: tuple[int, ...]) -> Result:
-    if sent.fault:
-        return Result(fault=Fault(**vars(sent.fault)))
-    reports = []
-    for asserts, confidence in sent.reports:
-        mask = wire.unpack_mask(body, shape)
-        asserted = wire.unpack_mask(body, shape) if asserts else None
-        reports.append(checked_parts(mask, asserted, confidence))
-    return Result(reports, [reason[:MAX_REASON] for reason in sent.doubts])

@@ -9,10 +9,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from examiner.picture import Camera, Mask, Picture
+from examiner.picture import Camera, Picture
+from examiner.returned import ReportRuns
 
 _LENGTHS = struct.Struct("<QQ")
-_MOST_HEADER_BYTES = 1 << 25
+_MOST_HEADER_BYTES = 3_000_000
+"""One picture's doubts at their longest, with every character escaped, take 2.4 MB."""
+RUN_BYTES = 4
 Message = tuple[Any, bytes]
 
 
@@ -76,14 +79,25 @@ def unpack_pictures(header: Any, body: bytes) -> list[Picture]:
     return pictures
 
 
-def mask_bytes(shape: tuple[int, ...]) -> int:
-    return (shape[0] * shape[1] + 7) // 8
+def pack_reports(reports: Sequence[ReportRuns]) -> Message:
+    header = [
+        (len(mask), 0 if asserted is None else len(asserted), confidence)
+        for mask, asserted, confidence in reports
+    ]
+    parts = (runs for report in reports for runs in (report.mask, report.asserted))
+    return header, b"".join(runs.tobytes() for runs in parts if runs is not None)
 
 
-def pack_mask(mask: Mask) -> bytes:
-    return np.packbits(mask.ravel(order="F")).tobytes()
-
-
-def unpack_mask(stream: IO[bytes], shape: tuple[int, ...]) -> Mask:
-    packed = np.frombuffer(_read(stream, mask_bytes(shape)), np.uint8)
-    return np.unpackbits(packed, count=shape[0] * shape[1]).view(bool).reshape(shape, order="F")
+def unpack_reports(
+    header: Sequence[tuple[int, int, float | None]], body: bytes
+) -> list[ReportRuns]:
+    """Raises ValueError if the header and the body disagree."""
+    runs, reports, start = np.frombuffer(body, np.uint32), [], 0
+    for in_mask, in_asserted, confidence in header:
+        middle, end = start + in_mask, start + in_mask + in_asserted
+        asserted = runs[middle:end] if in_asserted else None
+        reports.append(ReportRuns(runs[start:middle], asserted, confidence))
+        start = end
+    if start != len(runs):
+        raise ValueError("the runs are not those that were announced")
+    return reports

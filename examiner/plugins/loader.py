@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from examiner.errors import Refusal, plain_text, unknown
-from examiner.picture import Picture, Report
-from examiner.returned import read_returned
+from examiner.picture import Picture
+from examiner.returned import MAX_REASON, ReportRuns, read_returned
 
 MAX_FAULT_TEXT = 4000
+MAX_MODELS = 100
 _STANDARD = Path(traceback.__file__).parent
 _OUR_FRAMES = (
     str(Path(__file__).parent),
@@ -48,7 +49,7 @@ class Fault(NamedTuple):
 class Result(NamedTuple):
     """What came of one picture."""
 
-    reports: Sequence[Report] = ()
+    reports: Sequence[ReportRuns] = ()
     doubts: Sequence[str] = ()
     fault: Fault | None = None
 
@@ -153,6 +154,7 @@ class Loaded:
                 "Define one, or name your function, as in mine.py:function."
             )
         self._call = call
+        self.models = _models_of(getattr(given, "__self__", given))
 
     def attempt(self, pictures: Sequence[Picture]) -> list[Result]:
         """A result for each picture: all of an arrangement's for a survey, else just one."""
@@ -176,6 +178,19 @@ class Loaded:
                 "Return one list of reports for each picture, in order."
             )
         return results
+
+
+def _models_of(given: Any) -> dict[str, str]:
+    """The pretrained models that a loaded solution says it is built on, and their revisions."""
+    told = getattr(given, "model_revisions", {})
+    if not isinstance(told, Mapping) or len(told) > MAX_MODELS:
+        raise Refusal(
+            f"Its model_revisions must be a dict from names to revisions, {MAX_MODELS} at most."
+        )
+    return {
+        plain_text(str(name)[:MAX_REASON]): plain_text(str(revision)[:MAX_REASON])
+        for name, revision in told.items()
+    }
 
 
 def _own_load(given: Any) -> Callable[..., Any] | None:

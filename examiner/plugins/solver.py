@@ -6,14 +6,51 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from examiner.answers import Answer
+from hotcoco import mask as rle
+
+from examiner.answers import Answer, CodedReport, Shape
 from examiner.errors import Refusal
 from examiner.picture import Picture
 from examiner.plugins.loader import Fault, Loaded, Result, fault_of, imported
 from examiner.plugins.solution import Solution
+from examiner.returned import ReportRuns, Runs, most_coded_bytes, read_returned, too_ragged
 from examiner.scene import Scene
 from examiner.scorecard import Failure
+
+
+def answer_of(returned: Any, shape: Shape) -> Answer:
+    """Whatever `find` may return, as an answer. Raises Refusal if malformed or past a limit."""
+    return _coded(*read_returned(returned, shape), shape)
+
+
+def _coded(reports: Sequence[ReportRuns], doubts: Sequence[str], shape: Shape) -> Answer:
+    def text(runs: Runs) -> str:
+        given = {"size": list(shape), "counts": runs.tolist()}
+        counts: bytes = rle.frPyObjects(given, *shape)["counts"]
+        return counts.decode()
+
+    coded = tuple(
+        CodedReport(
+            mask=text(mask),
+            asserted=None if asserted is None else text(asserted),
+            confidence=confidence,
+        )
+        for mask, asserted, confidence in reports
+    )
+    if sum(len(each.mask) + len(each.asserted or "") for each in coded) > most_coded_bytes(shape):
+        raise too_ragged(shape)
+    return Answer(size=shape, reports=coded, doubts=tuple(doubts))
+
+
+def _answer(result: Result, shape: Shape, station: int) -> Answer:
+    try:
+        if (fault := result.fault) is None:
+            return _coded(result.reports, result.doubts, shape)
+    except Refusal as refusal:
+        fault = fault_of(refusal)
+    return Answer(size=shape, failure=Failure(station=station, **fault._asdict()))
 
 
 class CannotRun(Refusal):
@@ -39,18 +76,21 @@ class Solver(ABC):
         self.solution, self.weights = solution, str(weights) if weights else None
         self.cpu_seconds = 0.0
         self.printed = ""
+        self.seconds: list[float] = []
+        """Each picture's time on the clock, since the caller last emptied this."""
+        self.models: dict[str, str] = {}
+        """Once it is loaded: the revision of each pretrained model that it tells of."""
 
     def answer(self, scene: Scene) -> list[Answer]:
         pictures = scene.pictures()
         sizes = [(p.grey.shape[0], p.grey.shape[1]) for p in pictures]
-        batches = [pictures] if self._surveys() else [[picture] for picture in pictures]
-        results = (result for batch in batches for result in self._attempt(batch))
-        return [
-            Answer(size=size, failure=Failure(station=station, **result.fault._asdict()))
-            if result.fault
-            else Answer.of(size, result.reports, result.doubts)
-            for station, (size, result) in enumerate(zip(sizes, results, strict=True), 1)
-        ]
+        answers: list[Answer] = []
+        for batch in [pictures] if self._surveys() else [[picture] for picture in pictures]:
+            results, seconds = self._attempt(batch)
+            self.seconds += [seconds / len(batch)] * len(batch)
+            for result in results:
+                answers.append(_answer(result, sizes[len(answers)], len(answers) + 1))
+        return answers
 
     def _cannot_run(self, fault: Fault) -> CannotRun:
         ours = self._ours() and fault.traceback.endswith(fault.reason + "\n")
@@ -65,7 +105,8 @@ class Solver(ABC):
     def _surveys(self) -> bool: ...
 
     @abstractmethod
-    def _attempt(self, pictures: Sequence[Picture]) -> list[Result]: ...
+    def _attempt(self, pictures: Sequence[Picture]) -> tuple[list[Result], float]:
+        """A result for each picture, and the seconds that they took together."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -81,18 +122,20 @@ class InProcess(Solver):
         solution, target = self.solution, self.solution.target
         try:
             code = self._stack.enter_context(imported(target)) if target else solution.function
-            return Loaded(code, target and target.attribute, solution.options, self.weights)
+            loaded = Loaded(code, target and target.attribute, solution.options, self.weights)
         except (Exception, SystemExit) as error:
             raise self._cannot_run(fault_of(error)) from error
+        self.models = loaded.models
+        return loaded
 
     def _surveys(self) -> bool:
         return self._loaded.surveys
 
-    def _attempt(self, pictures: Sequence[Picture]) -> list[Result]:
-        began = time.process_time()
+    def _attempt(self, pictures: Sequence[Picture]) -> tuple[list[Result], float]:
+        began, cpu_began = time.perf_counter(), time.process_time()
         results = self._loaded.attempt(pictures)
-        self.cpu_seconds += time.process_time() - began
-        return results
+        self.cpu_seconds += time.process_time() - cpu_began
+        return results, time.perf_counter() - began
 
     def close(self) -> None:
         self._stack.close()
