@@ -1,0 +1,75 @@
+"""Reading and writing pictures at fractional places. A map is (channels, rows, columns)."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.picture import Floats
+
+Indices = NDArray[np.intp]
+Doubles = NDArray[np.float64]
+
+_ROW = 32_000
+"""OpenCV's remap takes no longer row."""
+
+
+def read(planes: Floats, x: Floats, y: Floats, border: int = cv2.BORDER_REPLICATE) -> Floats:
+    """(channels, n): the map between its pixels."""
+    values = np.empty((len(planes), len(x)), np.float32)
+    for start in range(0, len(x), _ROW):
+        part = np.s_[None, start : start + _ROW]
+        for plane, row in zip(planes, values, strict=True):
+            cv2.remap(plane, x[part], y[part], cv2.INTER_LINEAR, row[part], border)
+    return values
+
+
+def splat(
+    shape: tuple[int, ...], x: Floats, y: Floats, weight: Floats, layer: Indices | None = None
+) -> Floats:
+    """Share each weight among the four pixels around its place. What falls outside is lost.
+
+    The shape is (rows, columns), or (layers, rows, columns) when each weight names its layer.
+    """
+    rows, columns = shape[-2:]
+    kept = np.flatnonzero((x >= 0) & (x < columns - 1) & (y >= 0) & (y < rows - 1))
+    x, y, weight = x[kept], y[kept], weight[kept]
+    left, top = np.floor(x), np.floor(y)
+    cell = top.astype(np.intp) * columns + left.astype(np.intp)
+    if layer is not None:
+        cell += layer[kept] * (rows * columns)
+    total = np.zeros(shape, np.float32)
+    lower = weight * (y - top)
+    for step, share in ((0, weight - lower), (columns, lower)):
+        right = share * (x - left)
+        np.add.at(total.ravel()[step:], cell, share - right)
+        np.add.at(total.ravel()[step + 1 :], cell, right)
+    return total
+
+
+def blur(plane: Any, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Floats:
+    """A Gaussian blur, whose cost stops growing with its width."""
+    if sigma <= 0:
+        return np.asarray(plane, np.float32)
+    if sigma < 4 or min(plane.shape) < 16:
+        reach = 2 * int(3 * sigma + 0.5) + 1
+        return np.asarray(cv2.GaussianBlur(plane, (reach, reach), sigma, borderType=border))
+    rows, columns = plane.shape
+    half = cv2.resize(plane, (columns // 2, rows // 2), interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(blur(half, sigma / 2, border), (columns, rows)))
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """Of (3, n) vectors."""
+    return np.asarray(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
+
+
+def unit(vectors: Floats) -> Floats:
+    return vectors / np.sqrt(dot(vectors, vectors) + np.float32(1e-30))
+
+
+def through(matrix: Doubles, x: Floats, y: Floats) -> Floats:
+    """(3, n): a 3×3 matrix times each (x, y, 1). Written out, so no BLAS or thread has a say."""
+    a, b, c = matrix.astype(np.float32).T[:, :, None]
+    return np.asarray(a * x + b * y + c)
