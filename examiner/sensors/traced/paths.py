@@ -123,8 +123,7 @@ def follow(mesh: Mesh, origin: Floats, direction: Floats, channels: int) -> Path
 
 
 def _some(rays: Free, which: Indices) -> Free:
-    ray, *rest = rays
-    return Free(rays.ray.take(which), *(np.take(each, which, axis=-1) for each in rest))
+    return Free._make(np.take(each, which, axis=-1) for each in rays)
 
 
 def _scatter(mesh: Mesh, hits: Hits, solid: Indices, first: bool) -> Floats:

@@ -66,7 +66,9 @@ def draw_room(look: Look, chance: Chance) -> Room:
     for share in reversed(shares):
         heading, up = chance.angle(), math.radians(chance.between(*look.lamp_elevation_deg))
         level = math.cos(up)
-        toward = np.float32([[level * math.cos(heading)], [level * math.sin(heading)], [math.sin(up)]])
+        toward = np.float32(
+            [[level * math.cos(heading)], [level * math.sin(heading)], [math.sin(up)]]
+        )
         light = harshness * share / sum(shares) * _white(chance, *look.cast)
         lamp = Lamp(toward, math.radians(chance.between(*look.lamp_width_deg)), light)
         face = _face(lamp, chance, direction)

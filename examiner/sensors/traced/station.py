@@ -161,7 +161,9 @@ def develop(light: Floats, film: Film, chance: Chance) -> NDArray[np.uint8]:
 
 
 def _eye(camera: Camera, channels: int, dots: Dots | None = None) -> Eye:
-    return Eye(camera.pose[:3, 3:].astype(np.float32), 1 / float(camera.matrix[0, 0]), channels, dots)
+    return Eye(
+        camera.pose[:3, 3:].astype(np.float32), 1 / float(camera.matrix[0, 0]), channels, dots
+    )
 
 
 def _chunks(mask: Mask, size: int) -> Iterator[tuple[Indices, Floats, Floats]]:

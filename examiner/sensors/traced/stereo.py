@@ -30,7 +30,9 @@ class Search(NamedTuple):
     span: int
 
 
-def search_for(camera: Camera, shape: tuple[int, int], product: float, near: float, far: float) -> Search:
+def search_for(
+    camera: Camera, shape: tuple[int, int], product: float, near: float, far: float
+) -> Search:
     """From far to near; `product` is the focal length times the baseline.
 
     A long lens needs too many, and keeps those from just under its farthest table upwards.
@@ -73,7 +75,9 @@ class Projector:
         power = (0.6 + 0.8 * chance.uniform(rows * columns)).repeat(4) * (_DOT_LIGHT / 4)
         self._pattern = blur(splat(shape, x, y, power), 0.5)[None]
 
-        row, column = (np.clip(a, 0, n - 1).astype(np.intp) for a, n in zip((y, x), shape, strict=True))
+        row, column = (
+            np.clip(a, 0, n - 1).astype(np.intp) for a, n in zip((y, x), shape, strict=True)
+        )
         covered = mesh.cover(self._projection, shape)[row, column]
         landed = splat(shape, x, y, power * ~covered)
         bent = np.flatnonzero(covered)
@@ -145,7 +149,7 @@ def _detail(picture: NDArray[np.uint8]) -> Floats:
 
 
 def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Floats, Floats]:
-    """Two gradient steps, as SGBM's fractions cling to whole pixels; and the blocks' correlation."""
+    """Two gradient steps, as SGBM clings to whole pixels; and how alike the two blocks are."""
     row, column = np.indices(left.shape, np.float32)
     slope = np.asarray(cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5))
     firmness = _mean(slope * slope) + 1e-3

@@ -144,7 +144,11 @@ def _open_to_room(solids: Sequence[Solid], patch: Patch) -> Floats:
 def _change(mesh: Mesh, lamp: Lamp, grid: Patch, shape: tuple[int, int], channels: int) -> Floats:
     """What the solids do to a lamp's light: -1 in full shadow, above 0 in a caustic."""
     slant_x, slant_y = (lamp.toward[:2, 0] / lamp.toward[2, 0]).tolist()
-    onto = [[1, 0, -slant_x, -grid.left_mm], [0, 1, -slant_y, -grid.top_mm], [0, 0, 0, grid.cell_mm]]
+    onto = [
+        [1, 0, -slant_x, -grid.left_mm],
+        [0, 1, -slant_y, -grid.top_mm],
+        [0, 0, 0, grid.cell_mm],
+    ]
     cells = np.flatnonzero(mesh.cover(np.array(onto), shape))
     top = max((float(solid.points[:, 1].max()) for solid in mesh.solids), default=0) + 1
     layers = np.zeros((channels, len(_HEIGHTS_MM), *shape), np.float32)
