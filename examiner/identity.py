@@ -34,6 +34,8 @@ class ExamIdentity(BaseModel):
     """Of all the above. Equal fingerprints mean the same exam."""
     posed: bool = True
     """False for outside pictures without poses, where each picture is an arrangement."""
+    separate_tables: bool = False
+    """True if each such picture shows a table of its own, and not a scene's with others."""
 
     def keys(self) -> list[Key]:
         return [

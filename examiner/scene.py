@@ -49,6 +49,11 @@ class Observation:
     colour: NDArray[np.uint8] | None = None
     """(rows, columns, 3) RGB."""
 
+    @classmethod
+    def of(cls, depth_mm: Floats, picture: NDArray[np.uint8]) -> "Observation":
+        """With a picture that may be grey or colour."""
+        return cls(depth_mm, picture) if picture.ndim == 2 else cls(depth_mm, colour=picture)
+
     def grey_picture(self) -> NDArray[np.uint8]:
         if self.grey is not None:
             return self.grey

@@ -1,42 +1,26 @@
 """An exam that someone else's simulator or camera set: a labelled folder in BOP's layout."""
 
 import shutil
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+
+import numpy as np
 
 from examiner.errors import Refusal, counted, reading
-from examiner.exam import bop_checks, plausible
-from examiner.exam.bop_views import (
-    Instance,
-    instances_across,
-    instances_alone,
-    read_view,
-    true_glass,
-)
-from examiner.files import hash_files
+from examiner.exam import bop_checks, bop_folder, table_plane
+from examiner.exam.bop_arrangements import Arrangement
+from examiner.exam.bop_views import read_view, true_glass
 from examiner.formats.bop import scene as bop
-from examiner.formats.bop.scene import BopImage, BopScene
-from examiner.formats.images import read_shape
+from examiner.formats.bop.options import BopOptions, choose_options, recorded_options
+from examiner.formats.bop.scene import BopScene
 from examiner.formats.names import PictureRef
 from examiner.identity import ExamIdentity, fingerprint, identify
 from examiner.scene import Key, Scene
 from examiner.world.cell import Cell
 
-
-class _Arrangement(NamedTuple):
-    source: BopScene
-    images: Sequence[BopImage]
-    instances: Sequence[Instance]
-
-
-@dataclass
-class _Findings:
-    disputed: int = 0
-    off_centre: str | None = None
-    scale: plausible.Scale = field(default_factory=plausible.Scale)
+_MOST_FITTED = 9
+"""So many of an arrangement's images are enough to find its table."""
 
 
 @dataclass(frozen=True)
@@ -44,176 +28,131 @@ class BopExam:
     """Holds the folder's records. Pictures are read when a scene is asked for."""
 
     identity: ExamIdentity
+    """Not `posed` unless the glasses' true places are known."""
     posed: bool
-    """Without poses, each picture is an arrangement of its own, and places are null."""
+    """Whether the cameras have poses over the table, given or fitted."""
     has_silhouettes: bool
     """False if there is no mask/. A view's silhouettes are then only its visible masks."""
     refs: list[PictureRef]
     notes: list[str]
-    arrangements: Mapping[Key, _Arrangement]
+    arrangements: Mapping[Key, Arrangement]
+    options: BopOptions
     exported_from: ExamIdentity | None = None
 
     def scene(self, key: Key) -> Scene:
-        source, images, instances = self.arrangements[key]
+        arrangement = self.arrangements[key]
+        facts = arrangement.source.facts
         return Scene(
             key=key,
-            kind=source.facts.kind,
-            sizes=Cell().sizes(source.facts.kind) | dict(source.facts.sizes.items()),
-            glasses=tuple(true_glass(source, instance) for instance in instances),
-            views=tuple(read_view(source, image, instances)[0] for image in images),
+            kind=facts.kind,
+            sizes=Cell().sizes(facts.kind) | dict(facts.sizes.items()),
+            glasses=tuple(true_glass(arrangement, each) for each in arrangement.instances),
+            views=tuple(read_view(arrangement, image)[0] for image in arrangement.images),
             posed=self.posed,
+            others=tuple(arrangement.source.others[n] for n in arrangement.other_ids()),
         )
 
     def copy_to(self, folder: Path) -> None:
         """Copy what is needed to read this same exam again, and nothing else."""
         for scene in {each.source.id: each.source for each in self.arrangements.values()}.values():
             target = folder / f"{scene.id:06d}"
-            # Even when empty, these say that there are labels.
-            for name in (bop.VISIBLE, bop.WHOLE)[: 1 + scene.has_silhouettes]:
-                (target / name).mkdir(parents=True)
-            records = [
-                n for n in (bop.CAMERAS, bop.OBJECTS, bop.FACTS) if (scene.folder / n).exists()
-            ]
-            for name in (*records, *scene.picture_files()):
+            for name in scene.mask_folders:  # even when empty, these say that there are labels
+                (target / bop.of_sensor(name, scene.sensor)).mkdir(parents=True)
+            for name in scene.files():
                 (target / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(scene.folder / name, target / name)
+        fitted = enumerate(each.to_table for each in self.arrangements.values())
+        tables = {n: tuple(move.ravel().tolist()) for n, move in fitted if move is not None}
+        self.options.model_copy(update={"tables": tables}).write(folder)
 
 
-def read_bop_exam(folder: Path, expect: ExamIdentity | None = None) -> BopExam:
+def read_bop_exam(
+    folder: Path, expect: ExamIdentity | None = None, options: BopOptions | None = None
+) -> BopExam:
     """Every picture is checked now, unless the folder is the exam `expect`, which has been."""
-    scenes = _read_scenes(folder)
-    posed = _is_posed(folder, scenes)
-    pairs = [pair for scene in scenes for pair in _arrangements(scene, posed)]
-    for key, times in Counter(key for key, _ in pairs).most_common(1):
-        if times > 1:
-            raise Refusal(
-                f"{times} scenes in {folder} are {key.family} {key.number}. "
-                f"Give each its own number in its {bop.FACTS}."
-            )
-    arrangements = dict(pairs)
+    options = options or (recorded_options(folder) if expect else choose_options(folder))
+    scenes, passed_over = bop_folder.read_scenes(folder, options)
+    for scene in () if expect else scenes:
+        bop_checks.check_files(scene)
+    has_poses = bop_folder.has_poses(folder, scenes)
+    separate = [scene.facts.pictures == "separate" for scene in scenes]
+    placed = has_poses and not any(separate)
+    arrangements = bop_folder.arrangements_of(folder, scenes, placed)
     with reading(folder):
-        identity = identify(None, arrangements, content=fingerprint(list(map(_content, scenes))))
-    identity = identity.model_copy(update={"posed": posed})
+        content = [*map(bop_folder.content_of, scenes), *["fit_table"] * options.fit_table]
+    identity = identify(None, arrangements, content=fingerprint(content))
+    identity = identity.model_copy(update={"posed": placed, "separate_tables": all(separate)})
     if expect is not None and identity.fingerprint != expect.fingerprint:
         raise Refusal(
             f"The pictures in {folder} have changed: their fingerprint is {identity.fingerprint}, "
             f"and the run's exam has {expect.fingerprint}. Restore them, or start a new run."
         )
-    found = _Findings()
-    if expect is None:
-        for each in arrangements.values():
-            _check(each, posed, found)
-        with reading(folder):
-            found.scale.check("depth_scale, the millimetres in one unit of the depth pictures")
-    has_silhouettes = all(scene.has_silhouettes for scene in scenes)
-    return BopExam(
+    found = bop_checks.Findings()
+    for each in () if expect or placed else arrangements.values():
+        bop_checks.check_scale(each, found)
+    with reading(folder):
+        found.scale.check("depth_scale, the millimetres in one unit of the depth pictures")
+    for n, (key, each) in enumerate(arrangements.items()):
+        if options.fit_table:
+            kept = options.tables.get(n)
+            each = each.on_table(np.reshape(kept, (4, 4)) if kept else _table(each, has_poses))
+            arrangements[key] = each
+        if expect is None:
+            bop_checks.check_arrangement(each, placed, found)
+    exam = BopExam(
         identity=identity,
-        posed=posed,
-        has_silhouettes=has_silhouettes,
-        refs=list(_refs(arrangements, posed, one_scene=len(scenes) == 1)),
-        notes=list(_notes(posed, has_silhouettes, found)),
+        posed=has_poses or options.fit_table,
+        has_silhouettes=all(scene.has_silhouettes for scene in scenes),
+        refs=bop_folder.refs_of(folder, arrangements, placed, passed_over),
+        notes=[],
         arrangements=arrangements,
+        options=options,
     )
+    exam.notes.extend(dict.fromkeys(_notes(exam, scenes, found)))
+    return exam
 
 
-def _read_scenes(folder: Path) -> list[BopScene]:
-    scenes = sorted(map(bop.read_scene, bop.scene_folders(folder)), key=lambda scene: scene.id)
-    if not scenes:
-        raise Refusal(f"{folder} holds no BOP scene: there is no {bop.CAMERAS} in it.")
-    if len({scene.id for scene in scenes}) < len(scenes):
-        raise Refusal(
-            f"The scenes in {folder} must be named by different numbers, such as 000001; "
-            f"they are {', '.join(scene.folder.name for scene in scenes[:5])}."
-        )
-    return scenes
+def _table(arrangement: Arrangement, has_poses: bool) -> table_plane.Doubles:
+    planes, refusals = [], []
+    for image in arrangement.images[:: len(arrangement.images) // (_MOST_FITTED + 1) + 1]:
+        try:
+            with reading(f"{arrangement.source.folder}, image {image.id}"):
+                planes.append(table_plane.fit_plane(read_view(arrangement, image)[0]))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if not planes:
+        raise refusals[0]
+    return table_plane.to_table(planes, has_poses)
 
 
-def _is_posed(folder: Path, scenes: Sequence[BopScene]) -> bool:
-    bare = [(s.id, i.id) for s in scenes for i in s.images if i.entry.cam_R_w2c is None]
-    if 0 < len(bare) < sum(len(scene.images) for scene in scenes):
-        raise Refusal(
-            f"In {folder}, image {bare[0][1]} of scene {bare[0][0]} has no cam_R_w2c and "
-            "cam_t_w2c, but others have. Give poses for all images, or for none."
-        )
-    return not bare
-
-
-def _arrangements(scene: BopScene, posed: bool) -> Iterator[tuple[Key, _Arrangement]]:
-    family, number = scene.facts.family, scene.facts.number
-    if posed:
-        key = Key(family, scene.id if number is None else number)
-        yield key, _Arrangement(scene, scene.images, instances_across(scene))
-        return
-    for image in scene.images:
-        key = Key(family, scene.id * bop.IMAGE_IDS + image.id)
-        yield key, _Arrangement(scene, [image], instances_alone(image))
-
-
-def _content(scene: BopScene) -> object:
-    """Records count by their values, so that saving them again makes no other exam."""
-    images = [
-        [image.id, image.entry.model_dump(), [entry.model_dump() for entry in image.objects]]
-        for image in scene.images
-    ]
-    pictures = hash_files(scene.folder / name for name in scene.picture_files())
-    return [scene.id, scene.facts.model_dump(mode="json", exclude_defaults=True), images, pictures]
-
-
-def _check(arrangement: _Arrangement, posed: bool, found: _Findings) -> None:
-    source, images, instances = arrangement
-    for image in images:
-        where = f"{source.folder}, image {image.id}"
-        with reading(where):
-            bop_checks.check_lens(image)
-            bop_checks.check_sizes(source, image)
-        view, disputed = read_view(source, image, instances)
-        found.disputed += disputed
-        off_centre = plausible.off_centre(view.camera.matrix, view.shape, "cam_K")
-        found.off_centre = found.off_centre or off_centre
-        with reading(where):
-            bop_checks.check_masks(view, image, instances, disputed)
-            if not posed:
-                found.scale.add(view.observed.depth_mm, view.truth.ids, view.camera.matrix)
-                plausible.check_centre(view.camera.matrix, view.shape, "cam_K")
-                continue
-            try:
-                bop_checks.check_table(view, instances)
-                bop_checks.check_nothing_moved(view, image, instances)
-                widths_mm = [true_glass(source, each).width_mm for each in instances]
-                bop_checks.check_places(view, image, instances, widths_mm)
-            except Refusal:
-                if off_centre:
-                    raise Refusal(f"Its depth, masks and poses disagree. {off_centre}") from None
-                raise
-
-
-def _refs(
-    arrangements: Mapping[Key, _Arrangement], posed: bool, one_scene: bool
-) -> Iterator[PictureRef]:
-    for key, (source, images, _) in arrangements.items():
-        for station, image in enumerate(images, 1):
-            with reading(path := source.folder / image.depth):
-                shape = read_shape(path.read_bytes())
-            named = posed and source.facts.number is not None
-            # With an underscore, BOP's own IMAGE_INDEX.png would pass for another picture's stem.
-            stem = key.stem(station) if named else f"{source.id:06d}-{image.id:06d}"
-            coco_id = image.id if one_scene else None
-            yield PictureRef(key, station, stem, coco_id, shape, (source.id, image.id))
-
-
-def _notes(posed: bool, has_silhouettes: bool, found: _Findings) -> Iterator[str]:
-    if found.off_centre:
-        yield found.off_centre
-    if not posed:
+def _notes(exam: BopExam, scenes: Sequence[BopScene], found: bop_checks.Findings) -> Iterator[str]:
+    if not exam.posed and any(image.depth for scene in scenes for image in scene.images):
         yield (
             "The exam has no camera poses, so each picture is marked by itself, places are null "
             "and points_mm is in the camera's frame. A solution that takes its z for a height "
-            "above the table is misled."
+            "above the table is misled: --fit-table makes it one."
         )
-    if not has_silhouettes:
-        yield f"The exam has no {bop.WHOLE}/, so how much of each glass is hidden is not known."
-    if found.disputed:
+    elif exam.posed and not exam.identity.posed:
         yield (
-            f"The exam's visible masks overlap in {counted(found.disputed, 'pixel')}; "
-            "each went to the glass with the lower number."
+            "The glasses' true places are not known, so each picture is marked by itself and "
+            "place errors are null."
         )
+    if not all(image.depth for scene in scenes for image in scene.images):
+        yield "The exam has no depth, so masks are marked and depth_mm is all NaN."
+    if not exam.has_silhouettes:
+        yield f"The exam has no {bop.WHOLE}/, so how much of each glass is hidden is not known."
+    for count, winner in zip(found.shared, ("nearer", "one with the lower number"), strict=True):
+        if count:
+            pixels = counted(count, "pixel")
+            yield f"The exam's visible masks overlap in {pixels}; each went to the {winner}."
+    if exam.identity.posed and len(exam.arrangements) > len(scenes):
+        yield (
+            f"Glasses move within a scene, so there are {len(exam.arrangements):,} arrangements "
+            f"in {counted(len(scenes), 'scene')}. If nothing moved, the poses are wrong."
+        )
+    if left_out := sum(not ref.counts for ref in exam.refs):
+        yield (
+            f"Only the images in {exam.options.targets_file} count, which leaves out "
+            f"{left_out:,} of {len(exam.refs):,}. To mark them all: --targets all"
+        )
+    yield from filter(None, [found.off_centre, *(n for s in scenes for n in s.facts.notes)])

@@ -1,14 +1,15 @@
 """Whether a BOP picture's depth, poses and masks tell one story. If not, every mark would lie."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from examiner.errors import Refusal, reading
-from examiner.exam import plausible
-from examiner.exam.bop_views import SAME_PLACE_MM, Instance
+from examiner.exam import plausible, table_plane
+from examiner.exam.bop_arrangements import Arrangement, Instance
+from examiner.exam.bop_views import Shared, read_bop_mask, read_view, true_glass
 from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage, BopScene
 from examiner.formats.images import read_shape
 from examiner.picture import pixel_rays
@@ -16,17 +17,62 @@ from examiner.scene import View
 
 TABLE_REACH_MM = 150
 """The table is looked for this near the glasses, so that floors and walls do not count."""
-TABLE_MM, TABLE_SHARE_OF_DEPTH = 5, 0.01
-"""How far from z = 0 its median point may lie: the larger of the two."""
-MOST_DISPUTED = 0.1
-"""BOP's own tools give a few pixels, where objects touch, to both."""
-NUDGE_MM = 40
-"""Less than any glass's width, so two glasses cannot stand this close."""
+MOST_SHARED = 0.1
+"""Of the visible pixels, where nothing says which object is the nearer."""
 REACH_MM = 75
 """More than any glass's radius. Where the folder gives a greater width, that is used."""
 
 
-def check_lens(image: BopImage) -> None:
+@dataclass
+class Findings:
+    """What the checks saw that is no reason to refuse."""
+
+    shared: Shared = field(default_factory=Shared)
+    off_centre: str | None = None
+    scale: plausible.Scale = field(default_factory=plausible.Scale)
+
+
+def check_files(scene: BopScene) -> None:
+    for image in scene.images:
+        with reading(f"{scene.folder}, image {image.id}"):
+            _check_lens(image)
+            _check_sizes(scene, image)
+
+
+def check_scale(arrangement: Arrangement, found: Findings) -> None:
+    """For pictures without true places, which leave nothing else to hold the depth to."""
+    for image in arrangement.images:
+        view = read_view(arrangement, image)[0]
+        with reading(f"{arrangement.source.folder}, image {image.id}"):
+            plausible.check_centre(view.camera.matrix, view.shape, "cam_K")
+        if image.depth:
+            found.scale.add(view.observed.depth_mm, view.truth.ids, view.camera.matrix)
+
+
+def check_arrangement(arrangement: Arrangement, placed: bool, found: Findings) -> None:
+    source, _, instances, _ = arrangement
+    for image in arrangement.images:
+        view, shared = read_view(arrangement, image)
+        found.shared = Shared(*np.add(found.shared, shared).tolist())
+        off_centre = plausible.off_centre(view.camera.matrix, view.shape, "cam_K")
+        found.off_centre = found.off_centre or off_centre
+        _ = view.observed  # so that a damaged picture is refused now
+        with reading(f"{source.folder}, image {image.id}"):
+            _check_masks(view, arrangement, image, shared)
+            try:
+                if placed:
+                    _check_table(view, instances)
+                    widths_mm = [true_glass(arrangement, each).width_mm for each in instances]
+                    _check_places(view, image, instances, widths_mm)
+                elif image.entry.cam_R_w2c and image.depth:
+                    table_plane.check_on_table(view)
+            except Refusal:
+                if off_centre:
+                    raise Refusal(f"Its depth, masks and poses disagree. {off_centre}") from None
+                raise
+
+
+def _check_lens(image: BopImage) -> None:
     """Masks that are handed in could be of the bent pictures or of straightened ones."""
     if image.distortion:
         raise Refusal(
@@ -36,10 +82,10 @@ def check_lens(image: BopImage) -> None:
         )
 
 
-def check_sizes(scene: BopScene, image: BopImage) -> None:
+def _check_sizes(scene: BopScene, image: BopImage) -> None:
     masks = [image.mask(VISIBLE, index) for index in range(len(image.objects))]
     shapes = {}
-    for name in filter(None, (*masks, image.grey, image.depth)):
+    for name in filter(None, (*masks, image.picture, image.depth)):
         with reading(name):
             shapes[name] = read_shape((scene.folder / name).read_bytes())
     usual = Counter(shapes.values()).most_common(1)[0][0]
@@ -48,23 +94,29 @@ def check_sizes(scene: BopScene, image: BopImage) -> None:
         plausible.check_size(name, shape, like, usual, is_depth=image.depth in (name, like))
 
 
-def check_masks(view: View, image: BopImage, instances: Sequence[Instance], disputed: int) -> None:
-    if disputed > MOST_DISPUTED * (owned := np.count_nonzero(view.truth.ids)):
+def _check_masks(view: View, arrangement: Arrangement, image: BopImage, shared: Shared) -> None:
+    if shared.by_number > MOST_SHARED * (owned := np.count_nonzero(view.truth.ids)):
         raise Refusal(
-            f"{disputed} of the {owned} pixels in {VISIBLE}/ belong to more than one glass. "
-            f"It must hold only the visible parts; whole silhouettes go in {WHOLE}/."
+            f"{shared.by_number} of the {owned} pixels in {VISIBLE}/ belong to more than one "
+            f"glass. Give each its cam_t_m2c in {OBJECTS}, so that the nearer gets them."
         )
-    for number, instance in enumerate(instances, 1):
-        if outside := np.count_nonzero((view.truth.ids == number) & ~view.truth.silhouette(number)):
-            visible, whole = (image.mask(f, instance.indices[image.id]) for f in (VISIBLE, WHOLE))
+    for number, instance in enumerate(arrangement.instances, 1):
+        if (index := instance.indices.get(image.id)) is None:
+            continue
+        visible, whole = (image.mask(folder, index) for folder in (VISIBLE, WHOLE))
+        claimed = view.truth.ids == number
+        if any(shared) and arrangement.source.has_silhouettes:
+            claimed = read_bop_mask(arrangement.source, visible, view.shape)
+        if outside := np.count_nonzero(claimed & ~view.truth.silhouette(number)):
             raise Refusal(
                 f"{outside} pixels of {visible} lie outside the whole silhouette, {whole}. "
-                "Check that the folders are not swapped, and that both use the same index."
+                f"{VISIBLE}/ holds only the visible parts: check that the folders are not "
+                "swapped, and that both use the same index."
             )
 
 
-def check_table(view: View, instances: Sequence[Instance]) -> None:
-    bare = (view.truth.ids == 0) & ~np.isnan(view.observed.depth_mm)
+def _check_table(view: View, instances: Sequence[Instance]) -> None:
+    bare = ~table_plane.labelled(view.truth) & ~np.isnan(view.observed.depth_mm)
     if not bare.any():
         return
     x, y, z = (ray[bare] for ray in pixel_rays(view.camera, bare.shape))
@@ -79,19 +131,19 @@ def check_table(view: View, instances: Sequence[Instance]) -> None:
             z, depth_mm = z[near], depth_mm[near]
         heights = at[2] + z * depth_mm
         off_mm, away_mm = float(np.median(np.abs(heights))), float(np.median(depth_mm))
-    if at[2] <= 0 or not off_mm <= max(TABLE_MM, TABLE_SHARE_OF_DEPTH * away_mm):
+    if at[2] <= 0 or not off_mm <= table_plane.tolerance_mm(away_mm):
         raise Refusal(
             f"The table does not land on z = 0 below the camera: its median point is {off_mm:.1f} "
             f"mm off, at a depth of {away_mm:.1f} mm, and the camera is at z = {at[2]:.1f} mm. "
             "Likely causes: depth × depth_scale or cam_t_w2c is not in mm; cam_R_w2c and "
             "cam_t_w2c map camera to world instead of world to camera; the camera's axes are "
             "OpenGL's instead of x right, y down, z forward; depth is along the ray instead of "
-            "along z; the world's origin is not on the table top with z up. Correct it, or leave "
-            "out both poses to have each picture marked by itself."
+            "along z; the world's origin is not on the table top with z up, for which there is "
+            "--fit-table. Or leave out both poses to have each picture marked by itself."
         )
 
 
-def check_places(
+def _check_places(
     view: View, image: BopImage, instances: Sequence[Instance], widths_mm: Sequence[float | None]
 ) -> None:
     """A mask must lie where its glass stands. No depth is used: a camera may see through glass."""
@@ -113,37 +165,3 @@ def check_places(
                 "camera's frame; cam_K must be for pictures of this size. Correct that, "
                 "or leave out the cameras' poses."
             )
-
-
-def check_nothing_moved(view: View, image: BopImage, instances: Sequence[Instance]) -> None:
-    """An image may leave out a glass that it cannot show, but not one whose place is in view."""
-    to_camera = np.linalg.inv(view.camera.pose)
-    for instance in instances:
-        if image.id in instance.indices or instance.origin_mm is None:
-            continue
-        u, v, depth_mm = view.camera.matrix @ (to_camera @ (*instance.origin_mm, 1))[:3]
-        if depth_mm < 1:
-            continue
-        row, column = round(v / depth_mm), round(u / depth_mm)
-        if not (0 <= row < view.truth.ids.shape[0] and 0 <= column < view.truth.ids.shape[1]):
-            continue
-        nudged = any(_is_nudged(instance, other) for other in instances)
-        if nudged or view.observed.depth_mm[row, column] > depth_mm - SAME_PLACE_MM:
-            x_mm, y_mm, _ = instance.origin_mm
-            raise Refusal(
-                f"Image {min(instance.indices)} puts a glass (obj_id {instance.obj_id}) at "
-                f"({x_mm:.0f}, {y_mm:.0f}) mm. This image shows that place, but {OBJECTS} lists "
-                f"no such glass within {SAME_PLACE_MM} mm of it. Nothing may move within a "
-                "scene: give each arrangement its own, and check the poses."
-            )
-
-
-def _is_nudged(one: Instance, other: Instance) -> bool:
-    """Whether they are one glass that has moved too little to leave its first place bare."""
-    if (
-        one.origin_mm is None
-        or other.origin_mm is None
-        or one.indices.keys() & other.indices.keys()
-    ):
-        return False
-    return math.dist(one.origin_mm, other.origin_mm) < NUDGE_MM

@@ -10,10 +10,12 @@ from examiner.exam.choose import LAYOUT_FAMILY, MAX_COUNT
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
 from examiner.exam.secret import read_secret, secret_fingerprint
+from examiner.formats.bop.options import BopOptions, choose_options
 from examiner.formats.bop.scene import CAMERAS, scene_folders
 from examiner.formats.coco.exam_file import EXAM_FILE, ExamFile, read_exam_file
 from examiner.formats.names import PictureRef, exported_refs
 from examiner.identity import ExamIdentity, fingerprint, identify
+from examiner.options import OneOrMore, several
 from examiner.scene import Key
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
@@ -27,9 +29,20 @@ class OpenedExam:
 
 
 def open_exam(
-    folder: Path, secret_file: AnyPath | None = None, layout: Sequence[AnyPath] = ()
+    folder: Path,
+    secret_file: AnyPath | None = None,
+    layout: Sequence[AnyPath] = (),
+    *,
+    obj_id: OneOrMore[int] = None,
+    sensor: str | None = None,
+    fit_table: bool | None = None,
+    targets: AnyPath | None = None,
 ) -> OpenedExam:
-    """An export is drawn again from its identity. Labelled BOP scenes are read as they stand."""
+    """An export is drawn again from its identity. Labelled BOP scenes are read as they stand.
+
+    The keywords are for a BOP folder: the `obj_id`s that are glasses; one of several sensors;
+    whether to find the table in the depth; and the file of the images that count, or "all".
+    """
     if folder.name == EXAM_FILE and folder.is_file():
         folder = folder.parent
     header = read_exam_file(folder) if (folder / EXAM_FILE).exists() else None
@@ -44,7 +57,12 @@ def open_exam(
             raise Refusal(
                 f"{folder} is marked by its own labels. Leave out --secret-file and --layout."
             )
-        return _from_pictures(folder, header)
+        options = choose_options(folder, obj_id, sensor, fit_table, targets)
+        return _from_pictures(folder, header, options)
+    given_for_bop = {"obj-id": several(obj_id), "sensor": sensor, "fit-table": fit_table}
+    for flag, value in (given_for_bop | {"targets": targets}).items():
+        if value:
+            raise Refusal(f"--{flag} is for a labelled BOP folder, which {folder} is not.")
     identity = header.exam
     cell, refs = _checked_identity(folder, identity)
     given = _layouts(folder, identity, layout)
@@ -52,8 +70,8 @@ def open_exam(
     return OpenedExam(exam, refs)
 
 
-def _from_pictures(folder: Path, header: ExamFile | None) -> OpenedExam:
-    exam = read_bop_exam(folder)
+def _from_pictures(folder: Path, header: ExamFile | None, options: BopOptions) -> OpenedExam:
+    exam = read_bop_exam(folder, options=options)
     if header is None:
         return OpenedExam(exam, exam.refs)
     listed = {ref.bop: ref for ref in _checked_identity(folder, header.exam)[1]}

@@ -71,11 +71,17 @@ def size_text(shape: Shape) -> str:
     return f"{shape[1]}×{shape[0]}"
 
 
-def read_grey(data: bytes, shape: Shape) -> NDArray[np.uint8]:
+def read_picture(data: bytes, shape: Shape | None) -> NDArray[np.uint8]:
     with opened(data, shape) as image:
-        if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them
-            return np.asarray(np.asarray(image) >> 8, dtype=np.uint8)
-        return np.asarray(image.convert("L"))
+        return pixels_of(image)
+
+
+def pixels_of(image: Image.Image) -> NDArray[np.uint8]:
+    """(rows, columns, 3) RGB; or (rows, columns) if it is grey, in however many channels."""
+    if image.mode.startswith("I;16"):  # Pillow would clip these, not scale them
+        return np.asarray(np.asarray(image) >> 8, dtype=np.uint8)
+    colour = np.asarray(image.convert("RGB"))
+    return colour[..., 0] if (colour == colour[..., :1]).all() else colour
 
 
 def write_png(path: Path, pixels: NDArray[Any]) -> None:

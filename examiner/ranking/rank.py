@@ -35,7 +35,8 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
     columns = {name: Columns(run.marks()) for name, run in named.items()}
     exam, contract = runs[0].settings.exam, runs[0].settings.contract
     families = dict.fromkeys(span.family for span in exam.arrangements)
-    rankings, pair = rank(columns, figure, families, 1 if exam.posed else IMAGE_IDS)
+    per_table = 1 if exam.posed or exam.separate_tables else IMAGE_IDS
+    rankings, pair = rank(columns, figure, families, per_table)
     return Comparison(
         by=figure,
         level=LEVEL,

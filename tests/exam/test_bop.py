@@ -61,7 +61,7 @@ def test_the_folder_may_say_what_bop_cannot(scene):
     read = read_bop_exam(scene).scene(KEY)
     assert (read.kind, read.sizes) == ("tapered", Cell().sizes("tapered"))
     assert [(glass.kind, glass.width_mm) for glass in read.glasses] == [("tapered", 72)] * 2
-    write(scene / "scene_exam.json", facts | {"format": 2})
+    write(scene / "scene_exam.json", facts | {"format": 3})
     assert "Upgrade" in refusal(scene)
     write(scene / "scene_exam.json", {"sizes": {"width": [60, 80]}})
     assert "'width_mm'" in refusal(scene)
@@ -121,16 +121,6 @@ def test_hidden_parts_are_known_only_from_the_whole_masks(tmp_path):
         floor(scene, set={"extent": "whole"})
 
 
-def test_a_few_shared_pixels_go_to_the_lower_number(scene):
-    first, second = draw(-50, DISCS)[2]
-    second[tuple(np.argwhere(first)[0])] = True
-    for kind in ("mask", "mask_visib"):
-        write(scene / kind / "000000_000001.png", picture(second))
-    exam = read_bop_exam(scene)
-    assert np.array_equal(exam.scene(KEY).views[0].truth.ids == 1, first)
-    assert "overlap in 1 pixel;" in exam.notes[0]
-
-
 TILTED = {"cam_R_w2c": [1, 0, 0, 0, -0.96, 0.28, 0, -0.28, -0.96]}
 
 
@@ -166,12 +156,6 @@ def test_noise_and_a_floor_beyond_a_small_table_are_no_fault(scene):
     change_depth(scene, lambda depth: depth + noise + beyond * 700 / SCALE)
     assert beyond.mean() > 0.5
     assert read_bop_exam(scene).posed
-
-
-@pytest.mark.parametrize("moved_mm", [15, 120])
-def test_a_glass_that_moves_within_a_scene_is_refused(tmp_path, moved_mm):
-    moved = [DISCS[0], (60, -30 + moved_mm, 150, 40)]
-    assert "Nothing may move" in refusal(write_scene(tmp_path, {0: (0, DISCS), 1: (0, moved)}))
 
 
 def test_masks_numbered_in_another_order_than_their_list_are_refused(scene):
@@ -272,7 +256,8 @@ def test_a_damaged_folder_is_read_or_refused(scene, name):
         )
         write(scene / name, damaged)
         try:
-            assert len(read_bop_exam(scene).scene(KEY).pictures()) == 2
+            exam = read_bop_exam(scene)
+            assert sum(len(exam.scene(key).pictures()) for key in exam.identity.keys()) == 2
         except Refusal:
             refused += 1
     assert refused > 30

@@ -1,100 +1,26 @@
 """A scene in BOP's layout: its records, and where its pictures are. No picture is opened here.
 
-Depth × `depth_scale` is mm along z. `cam_R_w2c` and `cam_t_w2c` map world to camera, and may be
-absent. A mask file's index is its object's place in scene_gt.json's list, not its `obj_id`.
+A mask file's index is its object's place in scene_gt.json's list, not its `obj_id`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
-
-from examiner.errors import Refusal
+from examiner.errors import Refusal, unknown
 from examiner.files import read_versioned
+from examiner.formats.bop.records import FORMAT, CameraEntry, ObjectEntry, SceneFacts
 from examiner.formats.lens_keys import distortion_keys
 from examiner.formats.names import whole_number
-from examiner.picture import Camera
-from examiner.settings import Settings, checked, read_json
-from examiner.world.cell import Range
+from examiner.settings import checked, read_json
 from examiner.world.glass import MAX_GLASSES
 
-FORMAT = 1
 CAMERAS, OBJECTS, FACTS = "scene_camera.json", "scene_gt.json", "scene_exam.json"
+INFO = "scene_gt_info.json"
 DEPTH, GREY, COLOUR, WHOLE, VISIBLE = "depth", "gray", "rgb", "mask", "mask_visib"
 IMAGE_IDS = 1_000_000
 """BOP's names have six digits."""
-
-_Number = Annotated[float, Field(ge=-1e9, le=1e9)]
-_Three = Annotated[tuple[_Number, ...], Field(min_length=3, max_length=3)]
-_Nine = Annotated[tuple[_Number, ...], Field(min_length=9, max_length=9)]
-_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]{1,40}$", to_lower=True)]
-_Size = Literal["height_mm", "width_mm", "base", "stem_mm", "stem_top"]
-
-
-class _Entry(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class CameraEntry(_Entry):
-    cam_K: _Nine
-    depth_scale: Annotated[float, Field(gt=0, le=1e6)]
-    cam_R_w2c: _Nine | None = None
-    cam_t_w2c: _Three | None = None
-
-    @model_validator(mode="after")
-    def _is_a_camera(self) -> Self:
-        fx, _, _, below, fy, _, *last = self.cam_K
-        if min(fx, fy) < 1 or [below, *last] != [0, 0, 0, 1]:
-            raise ValueError(
-                f"cam_K is {list(self.cam_K)}; write it by rows, in pixels: "
-                "[fx, 0, cx, 0, fy, cy, 0, 0, 1]"
-            )
-        if (self.cam_R_w2c is None) != (self.cam_t_w2c is None):
-            raise ValueError("give both cam_R_w2c and cam_t_w2c, or neither")
-        if self.cam_R_w2c:
-            turn = np.reshape(self.cam_R_w2c, (3, 3))
-            if np.abs(turn @ turn.T - np.eye(3)).max() > 0.01 or np.linalg.det(turn) < 0:
-                raise ValueError(
-                    f"cam_R_w2c is {list(self.cam_R_w2c)}, which scales or mirrors; give a rotation"
-                )
-        return self
-
-    def camera(self) -> Camera:
-        pose: NDArray[np.float64] = np.eye(4)
-        if self.cam_R_w2c and self.cam_t_w2c:
-            pose[:3, :3] = np.linalg.inv(np.reshape(self.cam_R_w2c, (3, 3)))
-            pose[:3, 3] = -pose[:3, :3] @ self.cam_t_w2c
-        return Camera(np.reshape(self.cam_K, (3, 3)), pose)
-
-
-class ObjectEntry(_Entry):
-    obj_id: int
-    cam_t_m2c: _Three | None = None
-
-
-class ObjectFacts(BaseModel):
-    """Any further keys are copied into the scorecard."""
-
-    model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False)
-
-    kind: _Name | None = None
-    width_mm: Annotated[float, Field(gt=0)] | None = None
-
-
-class SceneFacts(Settings):
-    """scene_exam.json: what BOP has no place for. The file and each fact are optional."""
-
-    format: int = FORMAT
-    family: _Name = "bop"
-    number: Annotated[int, Field(ge=0)] | None = None
-    kind: _Name = "unknown"
-    sizes: dict[_Size, Range] = Field(default_factory=dict)
-    objects: dict[int, ObjectFacts] = Field(default_factory=dict)
-    """By `obj_id`."""
 
 
 @dataclass(frozen=True)
@@ -104,28 +30,54 @@ class BopImage:
     id: int
     entry: CameraEntry
     objects: tuple[ObjectEntry, ...]
-    depth: str
-    grey: str | None
+    sensor: str | None
+    depth: str | None
+    picture: str | None
+    """Grey or colour."""
+    colour: str | None
+    """Only where `picture` is grey, and there is a colour one too."""
     distortion: str | None
     """The key of its camera's record that gives lens distortion, if one does."""
 
     def mask(self, folder: str, index: int) -> str:
-        return f"{folder}/{mask_name(self.id, index)}"
+        return f"{of_sensor(folder, self.sensor)}/{mask_name(self.id, index)}"
 
 
 @dataclass(frozen=True)
 class BopScene:
     folder: Path
     id: int
+    sensor: str | None
     facts: SceneFacts
     images: tuple[BopImage, ...]
+    """Those that count."""
+    others: Mapping[int, str]
+    """By `obj_id`, the names of its objects that are no glasses."""
     has_silhouettes: bool
 
+    @property
+    def mask_folders(self) -> tuple[str, ...]:
+        return (VISIBLE, WHOLE) if self.has_silhouettes else (VISIBLE,)
+
     def picture_files(self) -> Iterator[str]:
+        """Those that make its fingerprint."""
         for image in self.images:
-            yield from filter(None, (image.depth, image.grey))
-            for folder in (VISIBLE, WHOLE) if self.has_silhouettes else (VISIBLE,):
+            yield from filter(None, (image.depth, image.picture))
+            for folder in self.mask_folders:
                 yield from (image.mask(folder, index) for index in range(len(image.objects)))
+
+    def files(self) -> Iterator[str]:
+        """All that are read."""
+        yield from (of_sensor(name, self.sensor) for name in (CAMERAS, OBJECTS))
+        yield from [FACTS] * (self.folder / FACTS).exists()
+        yield from self.picture_files()
+        yield from (image.colour for image in self.images if image.colour)
+
+
+def of_sensor(name: str, sensor: str | None) -> str:
+    """Where there are several, each has its own: scene_gt_cam1.json, depth_cam1."""
+    stem, dot, ending = name.partition(".")
+    return f"{stem}_{sensor}{dot}{ending}" if sensor else name
 
 
 def mask_name(image_id: int, index: int) -> str:
@@ -135,31 +87,72 @@ def mask_name(image_id: int, index: int) -> str:
 def scene_folders(folder: Path) -> list[Path]:
     """The scenes of one scene's folder, of a split, or of a data set that has a single split."""
     for depth in range(3):
-        if found := sorted(path.parent for path in folder.glob("*/" * depth + CAMERAS)):
+        patterns = ("*/" * depth + of_sensor(CAMERAS, each) for each in (None, "*"))
+        if found := sorted({path.parent for each in patterns for path in folder.glob(each)}):
             if len(splits := sorted({str(path.parent) for path in found})) > 1:
                 raise Refusal(f"{folder} holds several splits. Give one: {', '.join(splits[:5])}")
             return found
     return []
 
 
-def read_scene(folder: Path) -> BopScene:
-    cameras = _by_image(folder / CAMERAS)
-    if not (folder / OBJECTS).is_file() or not (folder / VISIBLE).is_dir():
+def scene_id(folder: Path) -> int:
+    return whole_number(folder.resolve().name) or 0
+
+
+def choose_sensor(folder: Path, wanted: str | None) -> str | None:
+    """None for the files that have no sensor in their names."""
+    files = folder.glob(of_sensor(CAMERAS, "*"))
+    sensors = sorted(path.stem.removeprefix("scene_camera_") for path in files)
+    if wanted is not None and not sensors:
+        raise Refusal(f"{folder} has no {of_sensor(CAMERAS, wanted)}. Leave out --sensor.")
+    if wanted is not None and wanted not in sensors:
+        raise unknown("sensor", wanted, sensors)
+    if wanted is not None or (folder / CAMERAS).exists():
+        return wanted
+    if len(sensors) > 1:
+        raise Refusal(f"{folder} has the sensors {', '.join(sensors)}. Choose one with --sensor.")
+    return sensors[0]
+
+
+def image_ids(folder: Path, sensor: str | None) -> list[int]:
+    return sorted(_by_image(folder / of_sensor(CAMERAS, sensor)))
+
+
+def read_scene(
+    folder: Path, sensor: str | None, targets: Collection[int] | None, glass_ids: Collection[int]
+) -> BopScene:
+    """`targets` are the images that count, and `glass_ids` the `obj_id`s of glasses, if given."""
+    camera_file, object_file, visible = (of_sensor(n, sensor) for n in (CAMERAS, OBJECTS, VISIBLE))
+    cameras = _by_image(folder / camera_file)
+    if not (folder / object_file).is_file() or not (folder / visible).is_dir():
         raise Refusal(
-            f"{folder} has no labels, so it cannot be an exam: it needs {OBJECTS} and {VISIBLE}/."
+            f"{folder} has no labels, so it cannot be an exam: "
+            f"it needs {object_file} and {visible}/."
         )
-    objects = _by_image(folder / OBJECTS)
-    if odd := cameras.keys() ^ objects.keys():
+    objects = _by_image(folder / object_file)
+    if absent := set(targets or ()) - cameras.keys():
         raise Refusal(
-            f"{folder}: image {min(odd)} is in only one of {CAMERAS} and {OBJECTS}. "
+            f"{folder}: the targets name image {min(absent)}, which {camera_file} lacks. "
+            "Give --targets this split's own file, or `all`."
+        )
+    counting = cameras.keys() | objects.keys() if targets is None else set(targets)
+    if odd := counting - (cameras.keys() & objects.keys()):
+        raise Refusal(
+            f"{folder}: image {min(odd)} is in only one of {camera_file} and {object_file}. "
             "List every image in both; one without glasses has the list []."
         )
+    facts = _facts(folder / FACTS)
+    images = tuple(_image(folder, sensor, n, cameras[n], objects[n]) for n in sorted(counting))
+    listed = {entry.obj_id for image in images for entry in image.objects}
+    others = listed - set(glass_ids) if glass_ids else listed & facts.others.keys()
     scene = BopScene(
         folder=folder.resolve(),
-        id=whole_number(folder.resolve().name) or 0,
-        facts=_facts(folder / FACTS),
-        images=tuple(_image(folder, n, cameras[n], objects[n]) for n in sorted(cameras)),
-        has_silhouettes=(folder / WHOLE).is_dir(),
+        id=scene_id(folder),
+        sensor=sensor,
+        facts=facts,
+        images=images,
+        others={n: facts.others.get(n, f"object {n}") for n in sorted(others)},
+        has_silhouettes=(folder / of_sensor(WHOLE, sensor)).is_dir(),
     )
     _check_masks(scene)
     return scene
@@ -185,29 +178,41 @@ def _by_image(path: Path) -> dict[int, Any]:
     return entries
 
 
-def _image(folder: Path, image_id: int, camera: Any, objects: Any) -> BopImage:
-    def first(*names: str) -> str | None:
-        files = (name.replace("*", f"{image_id:06d}") for name in names)
+def _image(folder: Path, sensor: str | None, image_id: int, camera: Any, objects: Any) -> BopImage:
+    depths, greys, colours = (of_sensor(name, sensor) for name in (DEPTH, GREY, COLOUR))
+
+    def first(inside: str, *endings: str) -> str | None:
+        files = (f"{inside}/{image_id:06d}.{ending}" for ending in endings)
         return next((file for file in files if (folder / file).is_file()), None)
 
-    where = f"{folder / OBJECTS}, image {image_id}"
+    where = f"{folder / of_sensor(OBJECTS, sensor)}, image {image_id}"
     if not isinstance(objects, list) or len(objects) > MAX_GLASSES:
         raise Refusal(f"{where}: expected a list of at most {MAX_GLASSES} objects.")
-    depth = first(f"{DEPTH}/*.png", f"{DEPTH}/*.tif")
-    grey = first(f"{GREY}/*.png", f"{GREY}/*.tif", f"{COLOUR}/*.png", f"{COLOUR}/*.jpg")
-    if depth is None:
-        raise Refusal(f"{folder} has no {DEPTH}/{image_id:06d}.png. Every image needs its depth.")
-    if grey is None and ((folder / GREY).is_dir() or (folder / COLOUR).is_dir()):
+    depth = first(depths, "png", "tif", "tiff")
+    colour = first(colours, "png", "jpg", "jpeg", "tif", "tiff")
+    picture = first(greys, "png", "tif") or colour or first(greys, "tiff", "jpg", "jpeg")
+    if depth is None and (picture is None or (folder / depths).is_dir()):
         raise Refusal(
-            f"{folder} has no {image_id:06d}.png in {GREY}/ or {COLOUR}/. Give every image one, "
+            f"{folder} has no {depths}/{image_id:06d}.png. Give every image its depth, or leave "
+            f"out {depths}/ and give every image a picture in {colours}/."
+        )
+    if picture is None and ((folder / greys).is_dir() or (folder / colours).is_dir()):
+        raise Refusal(
+            f"{folder} has no {image_id:06d}.png in {greys}/ or {colours}/. Give every image one, "
             "or remove both folders to have the grey pictures made from the depth."
         )
+    its_camera = f"{folder / of_sensor(CAMERAS, sensor)}, image {image_id}"
+    entry = checked(CameraEntry, camera, its_camera)
+    if depth and entry.depth_scale is None:
+        raise Refusal(f"{its_camera}: depth_scale: is missing")
     return BopImage(
         id=image_id,
-        entry=checked(CameraEntry, camera, f"{folder / CAMERAS}, image {image_id}"),
-        objects=tuple(checked(ObjectEntry, entry, where) for entry in objects),
+        entry=entry,
+        objects=tuple(checked(ObjectEntry, each, where) for each in objects),
+        sensor=sensor,
         depth=depth,
-        grey=grey,
+        picture=picture,
+        colour=None if colour == picture else colour,
         distortion=next(distortion_keys(camera), None),
     )
 
@@ -216,7 +221,7 @@ def _check_masks(scene: BopScene) -> None:
     """A mask that no entry explains would turn a right answer into a false one."""
     prefixes = {f"{image.id:06d}" for image in scene.images}
     due = {mask_name(image.id, n) for image in scene.images for n in range(len(image.objects))}
-    for folder in (VISIBLE, WHOLE) if scene.has_silhouettes else (VISIBLE,):
+    for folder in (of_sensor(name, scene.sensor) for name in scene.mask_folders):
         there = {p.name for p in (scene.folder / folder).glob("*_*.png") if p.name[:6] in prefixes}
         if odd := due - there or there - due:
             fault = "is missing" if min(odd) in due else f"has no entry in {OBJECTS}"

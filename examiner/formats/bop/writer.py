@@ -94,7 +94,7 @@ def _write_records(folder: Path, scene: Scene, labelled: bool) -> None:
             for n, middle in enumerate(np.array(list(middles)), 1)
         ]
     facts = {
-        "format": bop.FORMAT,
+        "format": 1,
         **scene.key._asdict(),
         "kind": scene.kind,
         "sizes": dict(scene.sizes),
