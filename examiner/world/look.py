@@ -41,9 +41,9 @@ class Look(Settings):
     """The solid glass under the hollow."""
     index: Annotated[Drawn, _within(1, 2.5)] = (1.48, 1.53)
     """Of refraction."""
-    tint: Annotated[Drawn, _within(0, 1)] = (0.0, 0.1)
+    tint: Annotated[Drawn, _within(0, 1)] = (0.0, 0.03)
     """The share of its weakest colour that 10 mm of the glass absorbs."""
-    scatter: Annotated[Drawn, _within(0, 1)] = (0.005, 0.03)
+    scatter: Annotated[Drawn, _within(0, 1)] = (0.005, 0.05)
     """The share of light that its outside scatters: 0 is spotless, 0.5 frosted and 1 opaque."""
     smudged: Share = 0.0
     """The share of glasses with smudges. `bar`: 0.4."""
@@ -53,7 +53,7 @@ class Look(Settings):
     # The table.
     surface: Literal["plain", "patterned"] = "plain"
     """Wood, stone, laminate or paper; or, in `bar`, a patterned cloth."""
-    lightness: Annotated[Drawn, _within(0.01, 0.95)] = (0.05, 0.8)
+    lightness: Annotated[Drawn, _within(0.01, 0.95)] = (0.02, 0.9)
     """The share of light that it gives back."""
     saturation: Annotated[Drawn, _within(0, 1)] = (0.0, 0.6)
     grain: Annotated[Drawn, _within(0, 5)] = (0.3, 1.3)
@@ -65,20 +65,20 @@ class Look(Settings):
 
     # The light.
     lamps: Annotated[Counted, _within(1, 8)] = (1, 3)
-    lamp_width_deg: Annotated[Drawn, _within(2, 60)] = (8.0, 36.0)
-    """As seen from the table: a wide lamp casts a soft shadow. `bar`: [3, 20]."""
-    lamp_elevation_deg: Annotated[Drawn, _within(15, 90)] = (35.0, 85.0)
-    harshness: Annotated[Drawn, _within(0, 1)] = (0.25, 0.7)
-    """The share of the table's light that comes straight from the lamps. `bar`: [0.4, 0.92]."""
+    lamp_width_deg: Annotated[Drawn, _within(2, 60)] = (3.0, 30.0)
+    """As seen from the table: a wide lamp casts a soft shadow. `bar`: [2, 15]."""
+    lamp_elevation_deg: Annotated[Drawn, _within(15, 90)] = (30.0, 80.0)
+    harshness: Annotated[Drawn, _within(0, 1)] = (0.35, 0.8)
+    """The share of the table's light that comes straight from the lamps. `bar`: [0.5, 0.95]."""
     cast: Annotated[Drawn, _within(0, 1)] = (0.0, 0.2)
     """How far a lamp's colour is from white. `bar`: [0.1, 0.5]."""
 
     # The colour camera.
-    exposure: Annotated[Drawn, _within(0.02, 8)] = (0.7, 1.3)
+    exposure: Annotated[Drawn, _within(0.02, 8)] = (0.75, 1.35)
     """1 is well exposed. `bar`: [0.2, 1.6]."""
     noise: Annotated[Drawn, _within(0, 30)] = (0.6, 2.2)
     """RMS at mid-grey, in levels out of 255. `bar`: [1.5, 5]."""
-    blur_px: Annotated[Drawn, _within(0, 5)] = (0.4, 0.7)
+    blur_px: Annotated[Drawn, _within(0, 5)] = (0.35, 0.65)
     """The standard deviation of the lens's blur."""
 
     @property

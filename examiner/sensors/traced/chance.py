@@ -20,6 +20,10 @@ class Chance:
     def between(self, least: float, most: float) -> float:
         return least + (most - least) * int(self._bits.random_raw()) / 2**64
 
+    def scale(self, least: float, most: float) -> float:
+        """Every doubling is as likely as the next."""
+        return math.exp(self.between(math.log(least), math.log(most)))
+
     def whole(self, least: int, most: int) -> int:
         return least + int(self._bits.random_raw()) % (most - least + 1)
 

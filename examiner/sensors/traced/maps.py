@@ -52,7 +52,7 @@ def blur(plane: Any, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Floats
     """A Gaussian blur, whose cost stops growing with its width."""
     if sigma <= 0:
         return np.asarray(plane, np.float32)
-    if sigma < 4 or min(plane.shape) < 16:
+    if sigma < 3 or min(plane.shape) < 16:
         reach = 2 * int(3 * sigma + 0.5) + 1
         return np.asarray(cv2.GaussianBlur(plane, (reach, reach), sigma, borderType=border))
     rows, columns = plane.shape

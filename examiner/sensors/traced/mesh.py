@@ -37,7 +37,7 @@ class Sides(NamedTuple):
     absorbs: Floats
     """(3, sides), in the medium that it comes through."""
     bend: Floats
-    """How fast the surface turns along its line, in radians a mm."""
+    """How fast the surface turns, in radians a mm."""
     solid: Indices
 
 
@@ -52,7 +52,7 @@ class Mesh:
         self.scatter = np.array([solid.scatter for solid in solids], np.float32)
         self.smudge = np.array([solid.smudge for solid in solids], np.float32)
         self.colour = np.array([solid.colour for solid in solids], np.float32).reshape(-1, 3).T
-        self._scene = EmbreeScene(_device(), robust=True)
+        self._scene = EmbreeScene(_device())
         around = np.exp(2j * np.pi * np.arange(facets + 1) / facets)
         around[-1] = 1
         triangles, bands, sides = [], [np.zeros((0, 6))], [np.zeros((0, 7))]
@@ -71,7 +71,11 @@ class Mesh:
                 bands.append(np.hstack([axis, first, change]))
                 length = np.hypot(*np.diff(face.points, axis=0).T).repeat(2)
                 both = np.empty((len(first), 2, 7))
-                both[..., 5], both[..., 6] = (np.hypot(*change.T) / length)[:, None], number
+                radius = (face.points[:-1, 0] + face.points[1:, 0]).repeat(2)
+                bend = (
+                    np.hypot(*change.T) / length + np.abs(first[:, 0] + change[:, 0] / 2) / radius
+                )
+                both[..., 5], both[..., 6] = bend[:, None], number
                 for side, step in enumerate((1, -1)):
                     near, far = (face.outside, face.inside)[::step]
                     ratio = near.refraction / far.refraction
@@ -107,9 +111,9 @@ class Mesh:
         return Hits(rays, distance, point, normal, facet, 2 * band + behind)
 
     def lit(self, point: Floats, normal: Floats, solid: Indices, toward: Floats) -> Floats:
-        """The share of a light that points on solids catch. Haze on glass catches it either way."""
+        """The share of a light that points on solids catch. Dust catches it from any side."""
         cosine, scatter = dot(normal, toward), self.scatter.take(solid)
-        share = np.maximum(cosine, (scatter - 1) * cosine)
+        share = scatter * np.maximum(cosine, 0) + (1 - scatter) / 2
         asked = np.flatnonzero((scatter == 1) & (cosine > 0))
         if len(asked):
             start = point[:, asked] + normal[:, asked] * np.float32(0.5)

@@ -15,6 +15,8 @@ MAX_SURFACES = 12
 CHUNK = 16_000
 """Rays followed together: few enough to stay in the cache, and to bound the memory."""
 NUDGE_MM = np.float32(0.005)
+MUDDLED = 5.0
+"""The bend at which a ray, piped along a wall, could come out anywhere. It is followed no more."""
 _FAINT = 0.004
 
 
@@ -99,21 +101,24 @@ def follow(mesh: Mesh, origin: Floats, direction: Floats, channels: int) -> Path
         weight *= 1 - reflected
 
         solid = sides.solid.take(hits.side)
-        share = _scatter(mesh, hits, solid, first=not surface)
+        share = _scatter(mesh, hits, solid, cosine, first=not surface)
         ends = np.flatnonzero(share)
         if len(ends) or not surface:
             ended = (ray, hits.point, hits.normal, weight * share, solid)
             scattered.append(Scattered(*(each.take(ends, axis=-1) for each in ended)))
             weight *= 1 - share
         origin = hits.point + hits.facet * (NUDGE_MM * (1 - 2 * crosses))
-        live = Free(ray, origin, onward, weight, bend)
+        # A curved mirror fans rays out far more than a wall does, whose two faces nearly cancel.
+        live = Free(ray, origin, onward, weight, bend * (3 - 2 * crosses))
+        # Rays that leave through the foot are on the table already.
+        done = (live.bend > MUDDLED) | (origin[2] < 0)
         bright = weight.max(axis=0) > _FAINT
-        if not bright.all():
-            live = _some(live, np.flatnonzero(bright))
+        if done.any() or not bright.all():
+            free.append(_some(live, np.flatnonzero(done)))
+            live = _some(live, np.flatnonzero(bright & ~done))
         if not len(live.ray):
             break
-    # Light still piped along a wall comes out somewhere near; let half of it go straight on.
-    free.append(live._replace(weight=live.weight / 2))
+    free.append(live._replace(bend=np.full_like(live.bend, MUDDLED)))
     return Paths(
         Free(*(np.concatenate(each, axis=-1) for each in zip(*free, strict=True))),
         Scattered(*(np.concatenate(each, axis=-1) for each in zip(*scattered, strict=True))),
@@ -123,10 +128,12 @@ def follow(mesh: Mesh, origin: Floats, direction: Floats, channels: int) -> Path
 
 
 def _some(rays: Free, which: Indices) -> Free:
-    return Free._make(np.take(each, which, axis=-1) for each in rays)
+    ray, origin, direction, weight, bend = rays
+    vectors = (each.take(which, axis=1, mode="clip") for each in (origin, direction, weight))
+    return Free._make((ray[which], *vectors, bend[which]))
 
 
-def _scatter(mesh: Mesh, hits: Hits, solid: Indices, first: bool) -> Floats:
+def _scatter(mesh: Mesh, hits: Hits, solid: Indices, cosine: Floats, first: bool) -> Floats:
     """Glass scatters at a ray's first surface only; an opaque solid stops every ray."""
     share = mesh.scatter.take(solid)
     if not first:
@@ -136,4 +143,5 @@ def _scatter(mesh: Mesh, hits: Hits, solid: Indices, first: bool) -> Floats:
         blots = np.sin(x / 9 + 2 * np.sin(z / 13)) * np.sin(y / 8 + 2 * np.sin(x / 17 + z / 11))
         streaks = 0.8 + 0.2 * np.sin(z + x / 2 + 3 * np.sin(y / 5))
         share = np.maximum(share, mesh.smudge.take(solid) * np.clip(1.5 * blots, 0, 1) * streaks)
-    return share
+    # A slanting ray crosses more of the dust.
+    return np.asarray(1 - (1 - share) ** (1 / np.maximum(cosine, 0.15)))

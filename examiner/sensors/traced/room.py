@@ -15,6 +15,8 @@ from examiner.sensors.traced.chance import Chance
 from examiner.sensors.traced.maps import blur, dot, read, unit
 from examiner.world.look import Look
 
+_HOMELY = (0.04, 0.15)
+"""The hues of wood and cream paint."""
 _SIDE = 192
 _RADIUS = _SIDE / 2 - 2
 _BLURS = (0, 3, 9, 22)
@@ -42,7 +44,7 @@ class Room:
         """The brightness in each direction, or in its mirror image if it points down."""
         scale = _RADIUS / (1 + np.abs(direction[2]))
         x, y = direction[:2] * scale + (_SIDE - 1) / 2
-        for least in (0.05, 0.16, 0.4):
+        for least in (0.05, 0.2, 2.5):
             y += (spread_rad > least) * np.float32(_SIDE)
         return read(self.views[:channels], x, y)
 
@@ -61,7 +63,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
     ambient = (view * gives).sum(axis=1, keepdims=True)
     balance = (1 - harshness) * _white(chance, look.cast[0] / 2, look.cast[1] / 2)
     view *= balance / ambient
-    shares = sorted(chance.between(0.3, 1) ** 2 for _ in range(chance.whole(*look.lamps)))
+    shares = sorted(chance.scale(0.1, 1) for _ in range(chance.whole(*look.lamps)))
     lamps = []
     for share in reversed(shares):
         heading, up = chance.angle(), math.radians(chance.between(*look.lamp_elevation_deg))
@@ -70,7 +72,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
             [[level * math.cos(heading)], [level * math.sin(heading)], [math.sin(up)]]
         )
         light = harshness * share / sum(shares) * _white(chance, *look.cast)
-        lamp = Lamp(toward, math.radians(chance.between(*look.lamp_width_deg)), light)
+        lamp = Lamp(toward, math.radians(chance.scale(*look.lamp_width_deg)), light)
         face = _face(lamp, chance, direction)
         view += light * (face / (face * gives).sum())
         lamps.append(lamp)
@@ -103,18 +105,21 @@ def _face(lamp: Lamp, chance: Chance, direction: Floats) -> Floats:
 def _walls(chance: Chance, direction: Floats) -> Floats:
     """A ceiling, and walls with dark furniture and bright windows."""
     view = np.empty((90, 360, 3), np.float32)  # a degree a pixel, upwards from the horizon
-    view[:] = chance.colour(chance.between(0, 0.25)) * chance.between(0.4, 1)
+    view[:] = chance.colour(chance.between(0, 0.18), _HOMELY) * chance.scale(0.15, 1)
     eaves = chance.whole(25, 55)
-    view[eaves:] = chance.between(0.3, 1.2)
-    for _ in range(chance.whole(14, 30)):
-        left, low = chance.whole(0, 350), max(chance.whole(-25, 60), 0)
-        patch = view[low : low + chance.whole(6, 30), left : left + chance.whole(5, 45)]
-        patch[:] = chance.colour(chance.between(0, 0.4)) * chance.between(0.15, 1) ** 2
+    view[eaves:] = chance.scale(0.2, 1.2)
+    for size in np.geomspace(45, 5, chance.whole(50, 110)).astype(int).tolist():
+        left, low = chance.whole(0, 358), max(chance.whole(-20, 25 + size), 0)
+        patch = view[low : low + chance.whole(2, size), left : left + chance.whole(2, size)]
+        hues = _HOMELY if chance.happens(0.75) else (0, 1)
+        patch[:] = chance.colour(chance.between(0, 0.65) ** 2, hues) * chance.scale(0.03, 1)
     for _ in range(chance.whole(0, 3)):
         left, low, pane = chance.whole(0, 320), chance.whole(4, 20), chance.whole(7, 16)
         daylight = chance.colour(0.1, (0.55, 0.62)) * chance.between(2, 7)
         for start in range(left, left + pane * chance.whole(1, 3), pane):
             view[low : max(eaves - 4, low + 8), start : start + pane - 2] = daylight
+    view *= np.exp(0.25 * cv2.resize(chance.normal(6, 24), (360, 90)))[..., None]
+    view = blur(view, 0.8)
     heading = np.degrees(np.arctan2(direction[1], direction[0])) + 180
     up = np.degrees(np.arcsin(np.minimum(np.abs(direction[2]), 1)))
     planes = np.ascontiguousarray(view.transpose(2, 0, 1))

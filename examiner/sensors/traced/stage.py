@@ -12,7 +12,7 @@ from examiner.sensors.traced.chance import Chance
 from examiner.sensors.traced.cloths import cloth, marks
 from examiner.sensors.traced.maps import dot
 from examiner.sensors.traced.mesh import Mesh
-from examiner.sensors.traced.paths import Free, Scattered, follow
+from examiner.sensors.traced.paths import MUDDLED, Free, Scattered, follow
 from examiner.sensors.traced.room import Room, draw_room
 from examiner.sensors.traced.solids import clear_glass, opaque
 from examiner.sensors.traced.surfaces import plain
@@ -75,20 +75,29 @@ class Stage:
         away = rays.origin - eye.origin
         first_mm = np.sqrt(dot(away, away)) * eye.pixel_rad
         spread = rays.bend * first_mm
+        fanned = np.clip(spread / 4 - 0.015, 0, 0.1)
         steep = np.abs(rays.direction[2])
-        pixel_mm = (first_mm + distance * (eye.pixel_rad + spread / 4)) / np.sqrt(steep + 1e-3)
+        pixel_mm = (first_mm + distance * (eye.pixel_rad + fanned)) / np.sqrt(steep + 1e-3)
         colour = self.table.colour(x, y, pixel_mm * lands, eye.channels)
         slope = self.falloff[0] * x + self.falloff[1] * y
-        lit = lands * (1 + 0.5 * slope / (1 + np.abs(slope)))
+        # The table fades into the room, so that its far edge has no steps.
+        solid = lands * np.minimum(3 - 3 * (x * x + y * y) / self.edge_mm**2, 1)
+        lit = solid * (1 + 0.5 * slope / (1 + np.abs(slope)))
         light = self.light.at(x, y, eye.channels) * colour * lit
         # The table's sheen is a faint, blurred reflection of the room.
         grazing = np.square(np.square(1 - steep))
         sheen = self.table.gloss * (0.025 + 0.4 * grazing)
-        room = self.room.seen(rays.direction, spread + lands * np.float32(0.2), eye.channels)
-        light += room * (1 + lands * (sheen - 1))
+        matt = np.float32(0.1 if self.table.gloss > 0.7 else 0.3)
+        room = self.room.seen(rays.direction, spread + lands * matt, eye.channels)
+        light += room * (1 + solid * (sheen - 1))
+        # A muddled ray stands for light from all round. Its own direction would only sparkle.
+        sure = np.clip(1.25 - 1.25 / MUDDLED * rays.bend, 0.1, 1)
+        all_round = 0.35 * self.table.mean[: eye.channels] + 0.12 * room
+        light = (light - all_round) * sure + all_round
         if eye.dots is None:
             return light
-        return np.vstack([light, eye.dots.on_table(x, y) * lands * _in_infrared(colour[0])])
+        dots = eye.dots.on_table(x, y) * solid * sure
+        return np.vstack([light, dots * _in_infrared(colour[0])])
 
     def _on_solids(self, eye: Eye, ends: Scattered) -> Floats:
         up, channels = ends.normal[2], eye.channels

@@ -19,8 +19,9 @@ _DOT_PITCH_PX = 4.4
 _DOT_RAYS = np.array([[-0.6, 0.25, 0.6, -0.25], [-0.25, -0.6, 0.25, 0.6]], np.float32)
 _DOT_LIGHT = 60 * 450.0**2
 """A dot's light in all, against the room's on one pixel, times the distance squared."""
+_SPECKLE = 0.2
 _BLOCK = 7
-_LEAST_LIKENESS = 0.6
+_LEAST_LIKENESS = 0.5
 
 
 class Search(NamedTuple):
@@ -111,7 +112,11 @@ class Projector:
 
 
 def expose(left: Floats, right: Floats, chance: Chance) -> list[NDArray[np.uint8]]:
-    """Both infrared pictures, at one automatic exposure, with blur and noise."""
+    """Both infrared pictures, at one automatic exposure, from the room's light and the dots'."""
+    # A laser's light is speckled, and differently for each eye.
+    left, right = (
+        room + dots * np.exp(_SPECKLE * chance.normal(*dots.shape)) for room, dots in (left, right)
+    )
     gain = 0.8 / max(float(np.quantile(left[::3, ::3], 0.98)), 1e-6)
     levels = [255 * np.sqrt(blur(light, 0.5) * gain) for light in (left, right)]
     noisy = [each + 2.5 * chance.normal(*each.shape) + 0.5 for each in levels]
@@ -133,7 +138,12 @@ def match(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> Floats:
         speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    found = matcher.compute(np.pad(left, ((0, 0), (span, 0)), "edge"), right)[:, span:]
+    # SGBM gives nothing in its first columns, and rubbish where a block runs off the end.
+    wide = (
+        np.pad(left, ((0, 0), (span, _BLOCK)), "edge"),
+        np.pad(right, ((0, 0), (0, _BLOCK)), "edge"),
+    )
+    found = matcher.compute(*wide)[:, span:-_BLOCK]
     coarse = np.maximum(found, 0).astype(np.float32) / 16
     disparity, likeness = _refine(_detail(left), _detail(right), coarse, span)
     return np.where((found >= 0) & (likeness > _LEAST_LIKENESS), disparity, np.float32("nan"))
