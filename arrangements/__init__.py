@@ -9,9 +9,11 @@ from pathlib import Path
 from random import Random
 
 from examiner.world.cell import Cell
-from examiner.world.glass import Layout, read_layout
+from examiner.world.given import read_layout
+from examiner.world.glass import Layout
 
-from . import crowded, ordinary, packed
+from . import assorted, crowded, ordinary, packed
+from .clutter import scatter as scatter
 from .draw import Draw
 
 PUBLISHED = ("ordinary", 10038)
@@ -19,11 +21,18 @@ FAMILIES: dict[str, Callable[[Draw], Layout]] = {
     "ordinary": ordinary.lay_out,
     "crowded": crowded.lay_out,
     "packed": packed.lay_out,
+    "assorted": assorted.lay_out,
 }
 
 
 def lay_out(family: str, number: int, cell: Cell, secret: bytes | None = None) -> Layout:
     if (family, number) == PUBLISHED and secret is None:
-        return read_layout(Path(__file__).with_name("10038.json"))
+        return read_layout(Path(__file__).with_name("10038.json")).glasses
     seed = hmac.digest(secret or b"", f"{family}:{number}".encode(), "sha256")
     return FAMILIES[family](Draw(Random(int.from_bytes(seed, "big")), cell, number))
+
+
+def seed_of(family: str, number: int, secret: bytes | None = None) -> int:
+    """For all that is random but the layout. It gives away neither that nor the secret."""
+    digest = hmac.digest(secret or b"", f"seed of {family}:{number}".encode(), "sha256")
+    return int.from_bytes(digest[:6], "big")  # small enough for any reader of JSON

@@ -1,18 +1,42 @@
 """Random draws that never change: only `Random.random`, whose stream Python promises to keep."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
+from typing import NamedTuple, TypeVar
 
 from examiner.errors import Refusal
 from examiner.world.cell import Cell
-from examiner.world.glass import KINDS, Glass, Kind, Layout
+from examiner.world.glass import Glass, Layout
+
+T = TypeVar("T")
+_ANY_GLASS = Glass(kind="straight", x_mm=0, y_mm=0, height_mm=1, width_mm=1, base=1)
 
 
 def to_micron(mm: float) -> float:
     """Rounding hides the last bits, in which machines' sines may differ."""
     return round(mm, 3)
+
+
+class Unplaced(NamedTuple):
+    """A glass's sizes, before it has a place."""
+
+    kind: str
+    height_mm: float
+    width_mm: float
+    base: float
+    stem_mm: float | None = None
+    stem_top: float | None = None
+
+    @property
+    def reach_mm(self) -> float:
+        return self.width_mm / 2 * max(1, self.base)
+
+    def at(self, x_mm: float, y_mm: float) -> Glass:
+        """Not checked again: the cell has checked, once, that all its sizes make glasses."""
+        return _ANY_GLASS.model_copy(update=self._asdict() | {"x_mm": x_mm, "y_mm": y_mm})
 
 
 @dataclass(frozen=True)
@@ -21,25 +45,34 @@ class Draw:
     cell: Cell
     number: int
 
-    @property
-    def kind(self) -> Kind:
-        return KINDS[self.number % len(KINDS)]
+    @cached_property
+    def kind(self) -> str:
+        kinds = self.cell.kinds_in_use
+        return kinds[self.number % len(kinds)]
 
     def between(self, least: float, most: float) -> float:
         return least + (most - least) * self.random.random()
 
-    def glass(self, x_mm: float = 0.0, y_mm: float = 0.0) -> Glass:
-        sizes = {
-            name: min(max(to_micron(self.between(least, most)), least), most)
-            for name, (least, most) in self.cell.kinds[self.kind].given().items()
-        }
-        return Glass(kind=self.kind, x_mm=x_mm, y_mm=y_mm, **sizes)
+    def one_of(self, choices: Sequence[T]) -> T:
+        return choices[int(self.random.random() * len(choices))]
 
-    def line(self) -> list[Glass]:
-        """Three glasses, tallest first, not yet placed."""
+    def size(self, least: float, most: float) -> float:
+        return min(max(to_micron(self.between(least, most)), least), most)
+
+    def glass(self, kind: str | None = None) -> Unplaced:
+        kind = kind or self.kind
+        ranges = vars(self.cell.kinds[kind]).items()
+        return Unplaced(kind, **{name: self.size(*span) for name, span in ranges if span})
+
+    def place(self) -> tuple[float, float]:
+        zone = self.cell.zone
+        return to_micron(self.between(*zone.x_mm)), to_micron(self.between(*zone.y_mm))
+
+    def line(self) -> list[Unplaced]:
+        """Three glasses, tallest first."""
         return sorted((self.glass() for _ in range(3)), key=lambda glass: -glass.height_mm)
 
-    def across_centre(self, placed: Iterable[tuple[Glass, float]]) -> Layout:
+    def across_centre(self, placed: Iterable[tuple[Unplaced, float]]) -> Layout:
         """Stand glasses at signed distances from the zone's centre, along a random direction."""
         zone, angle = self.cell.zone, self.between(0, 2 * math.pi)
         layout = []
@@ -47,7 +80,7 @@ class Draw:
             x_mm = to_micron(sum(zone.x_mm) / 2 + out_mm * math.cos(angle))
             y_mm = to_micron(sum(zone.y_mm) / 2 + out_mm * math.sin(angle))
             if zone.holds(x_mm, y_mm):
-                layout.append(glass.model_copy(update={"x_mm": x_mm, "y_mm": y_mm}))
+                layout.append(glass.at(x_mm, y_mm))
         return tuple(layout)
 
     def need_room(self, family: str, side_mm: float) -> None:

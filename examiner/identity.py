@@ -3,8 +3,10 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from examiner.scene import Key
 from examiner.world.cell import Cell
@@ -36,6 +38,18 @@ class ExamIdentity(BaseModel):
     """False for outside pictures without poses, where each picture is an arrangement."""
     separate_tables: bool = False
     """True if each such picture shows a table of its own, and not a scene's with others."""
+    condition: str | None = None
+    """The name that was asked for, if any. All that it stands for is in the cell."""
+
+    @model_serializer(mode="wrap")
+    def _condition_if_named(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "condition" or value}
+
+    def holds(self, key: Key) -> bool:
+        return any(
+            span.family == key.family and 0 <= key.number - span.first < span.count
+            for span in self.arrangements
+        )
 
     def keys(self) -> list[Key]:
         return [
@@ -46,7 +60,11 @@ class ExamIdentity(BaseModel):
 
 
 def identify(
-    cell: Cell | None, keys: Iterable[Key], secret: str | None = None, content: str | None = None
+    cell: Cell | None,
+    keys: Iterable[Key],
+    secret: str | None = None,
+    content: str | None = None,
+    condition: str | None = None,
 ) -> ExamIdentity:
     keys = list(keys)
     # Unset values are left out, so that a later release may add some and keep these fingerprints.
@@ -56,18 +74,17 @@ def identify(
         arrangements=spans_of(keys),
         secret=secret,
         content=content,
+        condition=condition,
         fingerprint=fingerprint([settings, sorted(keys), secret, content]),
     )
 
 
 def spans_of(keys: Iterable[Key]) -> tuple[Span, ...]:
-    runs: list[tuple[Key, int]] = []
-    for key in keys:
-        if runs and key == (runs[-1][0].family, runs[-1][0].number + runs[-1][1]):
-            runs[-1] = (runs[-1][0], runs[-1][1] + 1)
-        else:
-            runs.append((key, 1))
-    return tuple(Span(family=key.family, first=key.number, count=count) for key, count in runs)
+    runs = groupby(enumerate(keys), lambda pair: (pair[1].family, pair[1].number - pair[0]))
+    return tuple(
+        Span(family=family, first=next(run)[1].number, count=1 + sum(1 for _ in run))
+        for (family, _), run in runs
+    )
 
 
 def fingerprint(value: object) -> str:

@@ -115,6 +115,8 @@ class Scene:
     """False if the cameras' poses are unknown: they are then the identity and places are null."""
     others: tuple[str, ...] = ()
     """What each object that is no glass is called, such as "plate"."""
+    recipe: dict[str, Any] | None = None
+    """JSON that, with the glasses' entries, draws it again. None if the entries are enough."""
 
     def picture(self, station: int) -> Picture:
         view = self.views[station - 1]

@@ -4,16 +4,38 @@ import json
 import reprlib
 import tomllib
 from collections.abc import Callable
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 from examiner.errors import Refusal, unknown
 
 AnyPath = str | PathLike[str]
 Model = TypeVar("Model", bound=BaseModel)
+Number = TypeVar("Number", bound=float)
+
+
+def _as_pair(value: Any) -> Any:
+    return (value, value) if isinstance(value, int | float) else value
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError(f"got {list(pair)}; write the least first")
+    return pair
+
+
+Between = Annotated[tuple[Number, Number], BeforeValidator(_as_pair), AfterValidator(_rising)]
+"""[least, most], or one number for both."""
 
 
 class Settings(BaseModel):
@@ -24,10 +46,12 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
+        fields = cls.model_fields
         for key, value in data.items() if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown("key", key, cls.model_fields)
-            if isinstance(value, bool):  # pydantic would take it for the number 0 or 1
+            if key not in fields:
+                raise unknown("key", key, fields)
+            # pydantic would take it for the number 0 or 1.
+            if isinstance(value, bool) and fields[key].annotation is not bool:
                 raise Refusal(f"{key} is {str(value).lower()}, but it is not a switch")
         return data
 
@@ -47,6 +71,9 @@ def _describe(fault: Any) -> str:
         text = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
         text = "is missing"
+    elif fault["type"] == "too_long":
+        most, length = fault["ctx"]["max_length"], len(fault["input"])
+        text = f"got a list of {length:,}; it may hold at most {most:,}"
     elif fault["type"] == "tuple_type":
         text = f"got {reprlib.repr(fault['input'])}. Give a list (in TOML, of tables: [[name]])"
     else:
@@ -70,11 +97,18 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return merged
 
 
+def as_path(given: object, what: str) -> Path:
+    """A Python caller's path of `what`, such as "a layout"."""
+    text = fspath(given) if isinstance(given, str | PathLike) else None
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise Refusal(f"Got {reprlib.repr(given)} where the path of {what} belongs.")
+    return Path(text)
+
+
 def _read(path: AnyPath, language: str, parse: Callable[[str], Any]) -> Any:
-    if not isinstance(path, str | PathLike):
-        raise Refusal(f"Got {reprlib.repr(path)} where the path of a {language} file belongs.")
+    file = as_path(path, f"a {language} file")
     try:
-        return parse(Path(path).read_text(encoding="utf-8-sig"))
+        return parse(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:

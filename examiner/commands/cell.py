@@ -1,10 +1,19 @@
-"""examine cell: print the default cell."""
+"""examine cell: print the standard cell."""
+
+from typing import Annotated
+
+from typer import Option
 
 from examiner.commands import console
 
 
-def cell() -> None:
+def cell(
+    condition: Annotated[
+        str | None,
+        Option(metavar="C", help="With the values of exact, noisy, cluttered, clear or bar."),
+    ] = None,
+) -> None:
     """Print the default cell as a commented TOML file, to edit and give to --cell."""
-    from examiner.world.cell import default_cell_text
+    from examiner.exam.conditions import cell_text
 
-    console.write(default_cell_text())
+    console.write(cell_text(condition))

@@ -15,7 +15,9 @@ Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Saved runs.", show
 
 Family = Annotated[
     list[str] | None,
-    Option(metavar="F", help="ordinary, crowded or packed. Repeatable.", rich_help_panel=EXAM),
+    Option(
+        metavar="F", help="ordinary, crowded, packed or assorted. Repeatable.", rich_help_panel=EXAM
+    ),
 ]
 Arrangement = Annotated[
     list[int] | None,
@@ -27,7 +29,9 @@ Count = Annotated[
 ]
 Layout = Annotated[
     list[Path] | None,
-    Option(metavar="FILE", help="Glasses placed by hand. Repeatable.", rich_help_panel=EXAM),
+    Option(
+        metavar="PATH", help="A layout file, or a folder of them. Repeatable.", rich_help_panel=EXAM
+    ),
 ]
 Cell = Annotated[
     Path | None, Option(metavar="FILE", help="A cell file: see examine cell.", rich_help_panel=EXAM)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from examiner.errors import Refusal, counted
 from examiner.exam.bop import read_bop_exam
-from examiner.exam.choose import LAYOUT_FAMILY, MAX_COUNT
+from examiner.exam.choose import MAX_COUNT
+from examiner.exam.layouts import LAYOUT_FAMILY, layouts_fingerprint, read_layouts
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
 from examiner.exam.secret import read_secret, secret_fingerprint
@@ -14,12 +15,12 @@ from examiner.formats.bop.options import BopOptions, choose_options
 from examiner.formats.bop.scene import CAMERAS, scene_folders
 from examiner.formats.coco.exam_file import EXAM_FILE, ExamFile, read_exam_file
 from examiner.formats.names import PictureRef, exported_refs
-from examiner.identity import ExamIdentity, fingerprint, identify
+from examiner.identity import ExamIdentity, identify
 from examiner.options import OneOrMore, several
 from examiner.scene import Key
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
-from examiner.world.glass import Layout, read_layout
+from examiner.world.given import Given
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[
     spans = identity.arrangements
     if identity.cell and all(s.family in families and 0 < s.count <= MAX_COUNT for s in spans):
         keys = identity.keys()
-        if keys and identify(identity.cell, keys, identity.secret, identity.content) == identity:
+        again = identify(identity.cell, keys, identity.secret, identity.content, identity.condition)
+        if keys and again == identity:
             refs = exported_refs(keys, len(identity.cell.stations), identity.cell.shape)
             return identity.cell, [replace(ref, exam=identity.fingerprint) for ref in refs]
     raise Refusal(
@@ -117,16 +119,16 @@ def _secret(folder: Path, identity: ExamIdentity, secret_file: AnyPath | None) -
     return secret
 
 
-def _layouts(folder: Path, identity: ExamIdentity, paths: Sequence[AnyPath]) -> dict[Key, Layout]:
+def _layouts(folder: Path, identity: ExamIdentity, paths: Sequence[AnyPath]) -> dict[Key, Given]:
+    given = read_layouts(paths)
     due = sum(span.count for span in identity.arrangements if span.family == LAYOUT_FAMILY)
-    if len(paths) != due:
+    if len(given) != due:
         step = "Give each with --layout, in the same order." if due else "Leave out --layout."
         raise Refusal(
-            f"{folder} was exported with {counted(due, 'layout file')}, but {len(paths)} "
-            f"{'is' if len(paths) == 1 else 'are'} given. {step}"
+            f"{folder} was exported with {counted(due, 'layout file')}, but {len(given)} "
+            f"{'is' if len(given) == 1 else 'are'} given. {step}"
         )
-    given = {Key(LAYOUT_FAMILY, n): read_layout(path) for n, path in enumerate(paths, 1)}
-    found = fingerprint([[glass.entry() for glass in glasses] for glasses in given.values()])
+    found = layouts_fingerprint(given)
     if given and found != identity.content:
         raise Refusal(
             f"These are not the layout files that {folder} was exported with: their fingerprint "

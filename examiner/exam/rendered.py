@@ -1,27 +1,27 @@
 """The exam that we draw ourselves, from a cell and layouts."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, reading
+from examiner.exam.conditions import condition_notes
 from examiner.identity import ExamIdentity
 from examiner.picture import Camera
 from examiner.scene import Key, Scene, TrueGlass
-from examiner.sensors.exact import exact_view
-from examiner.world.cell import Cell
-from examiner.world.glass import Layout, kind_of
-from examiner.world.render import render_all
+from examiner.sensors.views import views_of
+from examiner.world.cell import Cell, standard_cell
+from examiner.world.given import Given, recipe_of
+from examiner.world.glass import UNKNOWN, Layout, kind_of
+from examiner.world.others import Other
 
 if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
     import arrangements
 else:
     from examiner import arrangements
 
-CLEARANCE_MM = 50
 PUBLISHED = Key(*arrangements.PUBLISHED)
 FAMILIES: tuple[str, ...] = tuple(arrangements.FAMILIES)
 
@@ -30,61 +30,63 @@ FAMILIES: tuple[str, ...] = tuple(arrangements.FAMILIES)
 class RenderedExam:
     identity: ExamIdentity
     cell: Cell
-    given: Mapping[Key, Layout] = field(default_factory=dict)
-    """Layouts that are not drawn from their key: given by hand, or read from a saved run."""
+    given: Mapping[Key, Given] = field(default_factory=dict)
+    """Arrangements that are not drawn from their key: given by hand, or read from a saved run."""
     secret: bytes | None = field(default=None, repr=False)
     has_silhouettes = True
+    exported_from = None
     exported_from = None
 
     def layout(self, key: Key) -> Layout:
         if key in self.given:
-            return self.given[key]
+            return self.given[key].glasses
         return arrangements.lay_out(*key, self.cell, self.secret)
+
+    def seed(self, key: Key) -> int:
+        """The clutter and every station's pictures follow from this number."""
+        if key in self.given and (seed := self.given[key].seed) is not None:
+            return seed
+        if self.identity.secret and self.secret is None:
+            raise Refusal(f"{key.family} {key.number} cannot be drawn without its seed or secret.")
+        return arrangements.seed_of(*key, self.secret)
+
+    def others(self, key: Key, layout: Layout) -> tuple[Other, ...]:
+        if key in self.given and (others := self.given[key].others) is not None:
+            return others
+        if not self.cell.uses("clutter"):
+            return ()
+        with reading(f"{key.family} {key.number}"):
+            return arrangements.scatter(layout, self.cell, self._cameras, self.seed(key))
 
     def scene(self, key: Key) -> Scene:
         layout, cell = self.layout(key), self.cell
-        kind = kind_of(layout)
-        renderings = render_all(layout, self._cameras, cell.shape, cell.camera.far_mm)
+        others = self.others(key, layout)
+        seed = self.seed(key) if cell.uses("sensor") else 0
+        is_plain = not (others or cell.uses("sensor") or cell.uses("clutter"))
+        kind = kind_of(layout) if cell.glasses.tell_kind else UNKNOWN
         return Scene(
             key=key,
             kind=kind,
             sizes=cell.sizes(kind),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
-            views=tuple(map(exact_view, renderings)),
+            views=views_of(layout, others, cell, self._cameras, seed),
+            others=tuple(other.kind for other in others),
+            recipe=None if is_plain else recipe_of(others, seed),
         )
 
     def copy_to(self, folder: Path) -> None:
-        """There is nothing to keep: a run's marks hold the layouts."""
+        """There is nothing to keep: a run's marks hold the layouts and recipes."""
 
     @property
     def notes(self) -> tuple[str, ...]:
-        standard = Cell()
-        moved = (self.cell.zone, self.cell.kinds) != (standard.zone, standard.kinds)
-        if moved and self.secret is None and PUBLISHED in self.identity.keys():
-            return (
+        notes = tuple(condition_notes(self.identity.condition, self.cell))
+        own, standard = ((c.zone, c.kinds, c.kinds_in_use) for c in (self.cell, standard_cell()))
+        if own != standard and self.identity.secret is None and self.identity.holds(PUBLISHED):
+            notes += (
                 "Ordinary 10038 is the published layout, whatever the cell: its glasses keep to "
                 "neither this zone nor these sizes. To leave it out: --first 10100",
             )
-        return ()
-
-    def check(self) -> None:
-        """Refuse now, not an hour into the run, any arrangement that the cell cannot set."""
-        # The standard cell has room for every family, and its camera clears the tallest glass.
-        for key in self.given if self.cell == Cell() else self.identity.keys():
-            self._check_clearance(key)
-
-    def _check_clearance(self, key: Key) -> None:
-        for number, glass in enumerate(self.layout(key), 1):
-            for station, at in enumerate((s.position_mm for s in self.cell.stations), 1):
-                beside = math.hypot(at[0] - glass.x_mm, at[1] - glass.y_mm) - glass.reach_mm
-                if max(beside, at[2] - glass.height_mm) >= CLEARANCE_MM:
-                    continue
-                if (gap := glass.distance_mm(at)) < CLEARANCE_MM:
-                    raise Refusal(
-                        f"The camera at station {station} is {gap:.1f} mm from glass {number} of "
-                        f"{key.family} {key.number}; it must keep {CLEARANCE_MM} mm clear. "
-                        "Raise or move the station, or use lower glasses."
-                    )
+        return notes
 
     @cached_property
     def _cameras(self) -> list[Camera]:

@@ -2,10 +2,9 @@
 
 import hashlib
 import unicodedata
-from pathlib import Path
 
 from examiner.errors import Refusal
-from examiner.settings import AnyPath
+from examiner.settings import AnyPath, as_path
 
 _MOST_CHARACTERS = 65536
 
@@ -13,7 +12,7 @@ _MOST_CHARACTERS = 65536
 def read_secret(path: AnyPath) -> bytes:
     """The file's words, so that line endings, a byte-order mark or split accents change no exam."""
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with as_path(path, "a secret file").open(encoding="utf-8-sig") as file:
             text = file.read(_MOST_CHARACTERS + 1)
     except OSError as error:
         raise Refusal(f"Cannot read the secret file {path}: {error.strerror}.") from None

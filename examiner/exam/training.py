@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from examiner.errors import Refusal, unknown
 from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
-from examiner.exam.rendered import FAMILIES, RenderedExam
+from examiner.exam.rendered import RenderedExam
 from examiner.marking.contract import EXTENTS, Extent
 from examiner.marking.floor import perfect_reports
 from examiner.options import OneOrMore, Progress, no_progress, several
@@ -20,6 +20,7 @@ from examiner.settings import AnyPath
 from examiner.world.cell import Cell
 
 DEFAULT_COUNT = 200
+DEFAULT_FAMILIES = ("ordinary", "crowded", "packed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ def training(
     cell: Cell | AnyPath | None = None,
     extent: Extent = "visible",
 ) -> Examples:
-    """Pictures with their labels: by default, arrangements 0 to 199 of all three families."""
+    """Pictures with their labels: by default, numbers 0 to 199 of ordinary, crowded and packed."""
     return Examples(training_exam(family, arrangement, first, count, cell), check_extent(extent))
 
 
@@ -111,7 +112,7 @@ def training_exam(
     numbers = several(arrangement)
     if not numbers:
         first, count = first or 0, DEFAULT_COUNT if count is None else count
-    exam = choose_exam(several(family) or FAMILIES, numbers, first, count, cell=cell)
+    exam = choose_exam(several(family) or DEFAULT_FAMILIES, numbers, first, count, cell=cell)
     highest = max(span.first + span.count - 1 for span in exam.identity.arrangements)
     if highest >= FIRST_TEST_NUMBER:
         raise Refusal(

@@ -28,7 +28,7 @@ def scorecard_of_one(run: SavedRun, key: Key) -> Scorecard:
     )
     exam = run.settings.exam
     changes = {
-        "exam": identify(exam.cell, [key], exam.secret, exam.content),
+        "exam": identify(exam.cell, [key], exam.secret, exam.content, exam.condition),
         "families": family_marks([marks], [floor], {}),
     }
     return Scorecard(**vars(run.overview) | changes, arrangements=(marks,))

@@ -5,8 +5,7 @@ from examiner.exam.protocol import Exam
 from examiner.exam.rendered import RenderedExam
 from examiner.runs.saved import EXAM_COPY, SavedRun
 from examiner.scene import Key
-from examiner.settings import checked
-from examiner.world.glass import Glass
+from examiner.world.given import from_recipe
 
 
 def exam_of(run: SavedRun) -> Exam:
@@ -14,8 +13,8 @@ def exam_of(run: SavedRun) -> Exam:
     if identity.cell is None:
         return read_bop_exam(run.folder / EXAM_COPY, expect=identity)
     layouts = {
-        Key(marks.family, marks.number): tuple(
-            checked(Glass, glass.truth, str(run.folder)) for glass in marks.glasses
+        Key(marks.family, marks.number): from_recipe(
+            (glass.truth for glass in marks.glasses), None, str(run.folder)
         )
         for marks in run.marks()
     }

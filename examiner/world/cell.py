@@ -1,35 +1,39 @@
-"""The cell: the glass zone, the camera, its stations and the kinds' ranges of size."""
+"""The cell: the glass zone, the camera and its stations, the kinds, and what the camera meets."""
 
 import math
 import tomllib
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    StrictBool,
+    model_serializer,
+    model_validator,
+)
 
-from examiner.errors import unknown
+from examiner.errors import Refusal, unknown
 from examiner.picture import Camera
-from examiner.settings import AnyPath, Settings, checked, read_toml
+from examiner.settings import AnyPath, Between, Settings, checked, read_toml
 from examiner.world.glass import KINDS, Coordinate, Glass, Kind
+from examiner.world.look import Look
+from examiner.world.others import Clutter
+from examiner.world.sensor import Sensor
 
 MAX_SIDE = 4096
 MAX_STATIONS = 64
+MAX_KINDS = 255
+CONDITION_TABLES = ("glasses", "sensor", "clutter", "look")
 _STRAIGHT_DOWN = np.array([[0.0, -1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
 
 
-def _as_pair(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | float) else value
-
-
-def _rising(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] > pair[1]:
-        raise ValueError(f"got {list(pair)}; write the least first")
-    return pair
-
-
-Range = Annotated[tuple[Coordinate, Coordinate], BeforeValidator(_as_pair), AfterValidator(_rising)]
+Range = Between[Coordinate]
 Point = tuple[Coordinate, Coordinate, Coordinate]
 
 
@@ -62,6 +66,7 @@ class Station(Settings):
     position_mm: Point
     look_at_mm: Point | None = None
     roll_deg: float = 0.0
+    upright: StrictBool = False
 
     @model_validator(mode="after")
     def _can_see(self) -> Self:
@@ -71,10 +76,15 @@ class Station(Settings):
             raise ValueError("look_at_mm is the camera's own position; give a point to face")
         return self
 
+    @model_serializer(mode="wrap")
+    def _upright_if_set(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "upright" or value}
+
     def pose(self) -> list[list[float]]:
         x, y, z = np.subtract(self.look_at_mm, self.position_mm) if self.look_at_mm else (0, 0, -1)
         heading, tilt = math.atan2(y, x), math.atan2(math.hypot(x, y), -z)
-        tilted = _turn(2, heading) @ _turn(1, -tilt) @ _turn(2, -heading) @ _STRAIGHT_DOWN
+        back = _turn(2, 0 if self.upright else -heading)
+        tilted = _turn(2, heading) @ _turn(1, -tilt) @ back @ _STRAIGHT_DOWN
         # Rounding makes right angles exact, and the same whichever library worked out the sines.
         turned = np.round(tilted @ _turn(2, math.radians(self.roll_deg)), 12) + 0.0
         return [*np.column_stack([turned, self.position_mm]).tolist(), [0, 0, 0, 1]]
@@ -96,25 +106,58 @@ class Ranges(Settings):
         return {name: span for name, span in self if span is not None}
 
 
+class Glasses(Settings):
+    kinds: Annotated[tuple[Kind, ...], Field(min_length=1, max_length=MAX_KINDS)] | None = None
+    tell_kind: StrictBool
+
+
+@dataclass(frozen=True)
+class _Changes:
+    """What a cell was made from. Cells with the same values are equal, however they were made."""
+
+    values: dict[str, Any] = field(compare=False)
+
+
 class Cell(Settings):
-    """`Cell()` is the standard cell; keywords override it as a cell file does."""
+    """`Cell()` is the standard cell; keywords override it as a cell file does.
+
+    Example:
+        `Cell(camera={"width": 640, "height": 480}, sensor={"baseline_mm": 95})`
+    """
 
     zone: Zone
     camera: Lens
     stations: Annotated[tuple[Station, ...], Field(min_length=1, max_length=MAX_STATIONS)]
-    kinds: dict[Kind, Ranges]
+    kinds: Annotated[dict[Kind, Ranges], Field(max_length=MAX_KINDS)]
+    glasses: Glasses
+    sensor: Sensor
+    clutter: Clutter
+    look: Look
+    _changes: _Changes = PrivateAttr(_Changes({}))
 
     def __init__(self, /, **changes: Any) -> None:
         super().__init__(**_overlay(_defaults(), changes))
+        self._changes = _Changes(changes)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _known_kinds(cls, data: Any) -> Any:
-        kinds = data.get("kinds") if isinstance(data, dict) else None
-        for kind in kinds if isinstance(kinds, dict) else ():
-            if kind not in KINDS:
-                raise unknown("kind", kind, KINDS)
+    @model_serializer(mode="wrap")
+    def _what_matters(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
+        """A table in use is written whole, so no fingerprint rests on a default. One that is idle
+        and unchanged is left out, so a cell without them has the fingerprint that it always had."""
+        data = dump(self)
+        for name in data.keys() & CONDITION_TABLES:
+            table = getattr(self, name)
+            if self.uses(name) or table != getattr(standard_cell(), name):
+                data[name] = table.model_dump(mode=info.mode)
+            else:
+                del data[name]
         return data
+
+    @model_validator(mode="after")
+    def _known_kinds(self) -> Self:
+        for kind in self.kinds_in_use:
+            if kind not in self.kinds:
+                raise Refusal(f"glasses kinds: {self.unknown_kind(kind)}")
+        return self
 
     @model_validator(mode="after")
     def _every_draw_is_a_glass(self) -> Self:
@@ -131,13 +174,32 @@ class Cell(Settings):
         """A picture's rows and columns."""
         return self.camera.height, self.camera.width
 
+    @property
+    def kinds_in_use(self) -> tuple[str, ...]:
+        """Own kinds go by name, as their order in a file is no part of the fingerprint."""
+        return self.glasses.kinds or (*KINDS, *sorted(self.kinds.keys() - KINDS))
+
+    def uses(self, table: str) -> bool:
+        """Whether one of `CONDITION_TABLES` has any say in what a solution is given."""
+        return {
+            "glasses": self.glasses != standard_cell().glasses,
+            "sensor": self.sensor.model != "exact",
+            "clutter": self.clutter.count[1] > 0,
+            "look": self.sensor.model == "traced",
+        }[table]
+
+    def unknown_kind(self, kind: str) -> str:
+        return f"{unknown('kind', kind, self.kinds)} Or give its sizes in the cell, under [kinds]."
+
     def cameras(self) -> list[Camera]:
         matrix = np.array(self.camera.matrix(), dtype=np.float64)
         return [Camera(matrix, np.array(each.pose(), dtype=np.float64)) for each in self.stations]
 
     def sizes(self, kind: str) -> dict[str, tuple[float, float]]:
-        """A kind's ranges; for any other name, the widest over all kinds."""
-        chosen = [r for name, r in self.kinds.items() if name == kind] or self.kinds.values()
+        """A kind's ranges; for any other name, the widest over all the kinds in use."""
+        chosen = [
+            self.kinds[name] for name in ([kind] if kind in self.kinds else self.kinds_in_use)
+        ]
         widest: dict[str, tuple[float, float]] = {}
         for ranges in chosen:
             for name, (least, most) in ranges.given().items():
@@ -150,16 +212,46 @@ def default_cell_text() -> str:
     return files(__package__).joinpath("cell.toml").read_text(encoding="utf-8")
 
 
-def as_cell(cell: Cell | AnyPath | None) -> Cell:
-    """The cell itself, the one in a TOML file, or the standard one."""
+def condition_tables_text() -> str:
+    """The rest of the standard cell: the tables that conditions change."""
+    return files(__package__).joinpath("condition.toml").read_text(encoding="utf-8")
+
+
+@cache
+def standard_cell() -> Cell:
+    return Cell()
+
+
+def as_cell(cell: Cell | AnyPath | None, under: dict[str, Any] | None = None) -> Cell:
+    """A cell, or the one in a TOML file, laid over the values `under` and the standard cell."""
     if cell is None:
-        return Cell()
-    return cell if isinstance(cell, Cell) else checked(Cell, read_toml(cell), f"Cell file {cell}")
+        return Cell(**under or {})
+    if not isinstance(cell, Cell):
+        return checked(Cell, _overlay(under or {}, read_toml(cell)), f"Cell file {cell}")
+    if not under:
+        return cell
+    own = _own(_values(cell), _values(standard_cell()), cell._changes.values)
+    return checked(Cell, _overlay(under, own), "The cell")
 
 
 @cache
 def _defaults() -> dict[str, Any]:
-    return tomllib.loads(default_cell_text())
+    return tomllib.loads(default_cell_text() + condition_tables_text())
+
+
+def _values(cell: Cell) -> dict[str, Any]:
+    return cell.model_dump() | {name: getattr(cell, name).model_dump() for name in CONDITION_TABLES}
+
+
+def _own(values: Any, standard: Any, named: Any) -> Any:
+    """Those of a cell's values that its maker named or changed."""
+    if not all(isinstance(each, dict) for each in (values, standard, named)):
+        return values
+    return {
+        key: _own(value, standard.get(key), named.get(key, {}))
+        for key, value in values.items()
+        if key in named or value != standard.get(key)
+    }
 
 
 def _overlay(under: Any, over: Any) -> Any:

@@ -1,16 +1,18 @@
 """A glass: an opaque, upright solid of revolution with a flat lid at its rim."""
 
-import math
-from typing import Annotated, Any, Literal, Self, get_args
+import unicodedata
+from collections.abc import Iterable
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from examiner.settings import AnyPath, Settings, checked, read_json
+from examiner.settings import Settings
 
-Kind = Literal["straight", "tapered", "stemmed", "short_stemmed"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS = ("straight", "tapered", "stemmed", "short_stemmed")
+"""The standard cell's. A cell may add its own."""
+MIXED, UNKNOWN = "mixed", "unknown"
 STEMMED = ("stemmed", "short_stemmed")
 FOOT_TOP = 0.05
 """Where the foot ends, as a share of the height."""
@@ -19,6 +21,21 @@ MAX_GLASSES = 255
 
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 Length = Annotated[float, Field(ge=1, le=2000)]
+_LONGEST_NAME = 40
+
+
+def _kind_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", name)  # editors differ in how they save an accent
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable() and name == name.strip()):
+        raise ValueError(
+            f"a kind's name is 1 to {_LONGEST_NAME} printable characters, with no space at its ends"
+        )
+    if name in (MIXED, UNKNOWN):
+        raise ValueError(f"{name!r} is what a solution is told of a whole table; use another name")
+    return name
+
+
+Kind = Annotated[str, AfterValidator(_kind_name)]
 
 
 class Glass(Settings):
@@ -36,8 +53,10 @@ class Glass(Settings):
         given = (self.stem_mm is not None, self.stem_top is not None)
         if self.kind in STEMMED and not all(given):
             raise ValueError(f"a {self.kind} glass needs stem_mm and stem_top")
-        if self.kind not in STEMMED and any(given):
+        if self.kind in KINDS and self.kind not in STEMMED and any(given):
             raise ValueError(f"a {self.kind} glass has no stem; remove stem_mm and stem_top")
+        if any(given) and not all(given):
+            raise ValueError("give both stem_mm and stem_top for a stem, or neither for none")
         narrowest = self.width_mm * min(1, self.base)
         if self.stem_mm is not None and self.stem_mm >= narrowest:
             raise ValueError(
@@ -64,27 +83,10 @@ class Glass(Settings):
         bowl = (rim - stem) * np.sqrt(np.maximum(up - self.stem_top, 0) / (1 - self.stem_top))
         return np.asarray(stem + foot + bowl)
 
-    def distance_mm(self, point: tuple[float, float, float]) -> float:
-        """How far a point is from the solid, to about 0.1 mm."""
-        out = math.hypot(point[0] - self.x_mm, point[1] - self.y_mm)
-        heights = np.linspace(0, self.height_mm, 2001)
-        beside = np.maximum(out - self.radius_mm(heights), 0)
-        return float(np.hypot(beside, point[2] - heights).min())
-
 
 Layout = tuple[Glass, ...]
 
 
-class _LayoutFile(Settings):
-    glasses: Annotated[Layout, Field(max_length=MAX_GLASSES)]
-
-
-def read_layout(path: AnyPath) -> Layout:
-    """The glasses of a file of the form {"glasses": [...]}."""
-    data = read_json(path)
-    return checked(_LayoutFile, data, f"Layout file {path}").glasses
-
-
-def kind_of(layout: Layout) -> str:
+def kind_of(layout: Iterable[Glass]) -> str:
     kinds = {glass.kind for glass in layout}
-    return kinds.pop() if len(kinds) == 1 else "mixed"
+    return kinds.pop() if len(kinds) == 1 else MIXED

@@ -1,15 +1,17 @@
 """Things on the table that are no glass: opaque, upright solids of revolution."""
 
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
-from examiner.settings import Settings
+from examiner.settings import Between, Settings
 from examiner.world.glass import Coordinate, Length
 
 OtherKind = Literal["plate", "bowl", "bottle", "cup"]
 OTHER_KINDS: tuple[OtherKind, ...] = get_args(OtherKind)
+MAX_OTHERS = 255
 
 # fmt: off
 _PROFILES: dict[OtherKind, tuple[tuple[float, float], ...]] = {
@@ -50,3 +52,26 @@ class Other(Settings):
         corners = _PROFILES[self.kind]
         shares = np.array([(0, 0), *corners, (0, corners[-1][1])], np.float64)
         return shares * (self.reach_mm, self.height_mm)
+
+    def radius_mm(self, z_mm: ArrayLike) -> NDArray[np.float64]:
+        """The radius of its outside, at heights from 0 to height_mm."""
+        radii, heights = self.profile_mm()[1:].T
+        outside = slice(int(heights.argmax()) + 1)
+        return np.asarray(np.interp(np.asarray(z_mm, float), heights[outside], radii[outside]))
+
+
+class OtherSizes(Settings):
+    height_mm: Between[Length]
+    width_mm: Between[Length]
+
+
+class Clutter(Settings):
+    """The cell's `[clutter]` table: which other objects are put among the glasses."""
+
+    count: Between[Annotated[int, Field(ge=0, le=12)]]
+    kinds: Annotated[tuple[OtherKind, ...], Field(min_length=1, max_length=64)]
+    gap_mm: Annotated[float, Field(ge=0.1, le=500)]
+    plate: OtherSizes
+    bowl: OtherSizes
+    bottle: OtherSizes
+    cup: OtherSizes

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from examiner.picture import Camera, Floats, Mask
 from examiner.world.curves import settle
 from examiner.world.glass import Glass
+from examiner.world.lathe import meet
+from examiner.world.others import Other
 from examiner.world.parts import Part, parts_of
 from examiner.world.quadrics import Box, Patch, enter
 from examiner.world.rays import Rays, rays_of
@@ -35,6 +37,8 @@ class Rendering(NamedTuple):
     """0 for no glass, else the glass's number."""
     silhouette: Callable[[int], Mask]
     """The pixels that a glass, given by its number, would own alone."""
+    others: NDArray[np.uint8] | None = None
+    """n where the nth other object is seen, else 0. None if there are none."""
 
 
 def render(
@@ -45,7 +49,11 @@ def render(
 
 
 def render_all(
-    glasses: Sequence[Glass], cameras: Sequence[Camera], shape: Shape, far_mm: float = 3000
+    glasses: Sequence[Glass],
+    cameras: Sequence[Camera],
+    shape: Shape,
+    far_mm: float = 3000,
+    others: Sequence[Other] = (),
 ) -> tuple[Rendering, ...]:
     """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
     parts = [(n, part) for n, glass in enumerate(glasses, 1) for part in parts_of(glass)]
@@ -58,7 +66,12 @@ def render_all(
             )
         ]
         settle(pictures)
-    return tuple(_compose(*each, far_mm) for each in zip(pictures, cameras, bundles, strict=True))
+        hulls = [Part("wall", o.x_mm, o.y_mm, 0, o.height_mm, *[o.reach_mm] * 2) for o in others]
+        boxes = _boxes(hulls, cameras, shape) if others else [[]] * len(cameras)
+        return tuple(
+            _compose(patches, list(zip(others, own, strict=True)), camera, rays, far_mm)
+            for patches, own, camera, rays in zip(pictures, boxes, cameras, bundles, strict=True)
+        )
 
 
 def _boxes(
@@ -84,16 +97,37 @@ def _box(extent: tuple[float, ...], corners_ahead: int, shape: Shape) -> Box | N
     return (slice(left, right), slice(top, bottom)) if left < right and top < bottom else None
 
 
-def _compose(patches: list[Patch], camera: Camera, rays: Rays, far_mm: float) -> Rendering:
+def _compose(
+    patches: list[Patch],
+    others: list[tuple[Other, Box | None]],
+    camera: Camera,
+    rays: Rays,
+    far_mm: float,
+) -> Rendering:
     depth, ids = rays.table.copy(), np.zeros(rays.table.shape, np.uint8)
     # A tie goes to what is drawn later: to a glass over the table, and to the lower number.
     for patch in reversed(patches):
         nearer = patch.depth <= depth[patch.box]
         np.copyto(depth[patch.box], patch.depth, where=nearer)
         np.copyto(ids[patch.box], patch.number, where=nearer)
+    seen = _put_others(others, rays, depth, ids).T if others else None
     if rays.deepest > far_mm:
         depth[depth > far_mm] = np.nan
-    return Rendering(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape))
+    return Rendering(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape), seen)
+
+
+def _put_others(
+    others: list[tuple[Other, Box | None]], rays: Rays, depth: Floats, ids: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
+    """Draw them over `depth` and `ids` where they are nearer, and say which is seen where."""
+    seen = np.zeros_like(ids)
+    for number, (other, box) in enumerate(others, 1):
+        if box:
+            own = meet(other, box, rays)
+            nearer = own < depth[box]
+            for plane, value in ((depth, own), (ids, 0), (seen, number)):
+                np.copyto(plane[box], value, where=nearer)
+    return seen
 
 
 def _silhouette(patches: list[Patch], size: tuple[int, ...], number: int) -> Mask:

@@ -8,7 +8,7 @@ import examiner
 from examiner import Cell, Refusal
 from examiner.exam.choose import choose_exam
 from examiner.world.cell import as_cell, default_cell_text
-from examiner.world.glass import read_layout
+from examiner.world.given import read_layout
 from support.program import write
 
 GLASS = {"kind": "straight", "x_mm": 480, "y_mm": -260, "height_mm": 100, "width_mm": 60, "base": 1}
@@ -63,7 +63,7 @@ def test_a_file_saved_on_windows_is_the_same_cell(tmp_path):
     ("text", "message"),
     [
         ("[camra]", "Unknown key 'camra'. Did you mean 'camera'?"),
-        ("kinds.mug.base = 1", "Unknown kind 'mug'"),
+        ("kinds.mug.base = 1", "kinds mug height_mm: is missing"),
         ("zone.x_mm = [640, 320]", "zone x_mm: got [640.0, 320.0]; write the least first"),
         ("camera.width = 99999", "camera width: got 99999"),
         ("camera.width = true", "width is true"),
@@ -91,7 +91,7 @@ def test_a_zone_too_small_for_a_line_is_refused(family):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"glasses": [GLASS, GLASS | {"kind": "mug"}]}, "glasses #2 kind: got 'mug'"),
+        ({"glasses": [GLASS, GLASS | {"kind": 3}]}, "glasses #2 kind: got 3"),
         ({"glasses": [GLASS | {"kind": "stemmed"}]}, "needs stem_mm and stem_top"),
         ({"glasses": [GLASS | {"height_mm": 0.1}]}, "height_mm: got 0.1"),
         ({"glasses": [GLASS | {"widht_mm": 1}]}, "Did you mean 'width_mm'?"),

@@ -8,6 +8,7 @@ from examiner.exam.choose import choose_exam
 from examiner.scene import Key, shade
 from examiner.world.glass import Glass
 from examiner.world.render import render
+from examiner.world.solids import distance_mm
 
 SHAPE = (240, 320)
 ROWS, COLUMNS = np.indices(SHAPE)
@@ -100,7 +101,7 @@ def test_any_pose_keeps_within_a_tenth_of_a_millimetre(one, position, look_at, f
     rows, columns = np.nonzero(hit)
     rays = camera.pose[:3, :3] @ np.linalg.inv(camera.matrix) @ [columns, rows, 0 * rows + 1]
     points = camera.pose[:3, 3] + (rays * depth[hit]).T
-    assert max(one.distance_mm(tuple(point)) for point in points) < 0.1
+    assert max(distance_mm(one, tuple(point)) for point in points) < 0.1
 
 
 def test_the_nearest_surface_wins_and_a_silhouette_is_the_glass_alone():

@@ -1,0 +1,35 @@
+"""Five to nine glasses of any kinds, at random, with air between them."""
+
+import math
+
+from examiner.world.glass import Glass, Layout
+
+from .draw import Draw, Unplaced
+
+AIR_MM = 20
+_THROWS = 100
+_FRESH_STARTS = 300
+
+
+def lay_out(draw: Draw) -> Layout:
+    kinds = draw.cell.kinds_in_use
+    glasses = [draw.glass(draw.one_of(kinds)) for _ in range(5 + draw.number % 5)]
+    for _ in range(_FRESH_STARTS):
+        if layout := _scatter(draw, glasses):
+            return layout
+    raise draw.too_small("assorted", f"{len(glasses)} glasses found no places {AIR_MM} mm apart")
+
+
+def _scatter(draw: Draw, glasses: list[Unplaced]) -> Layout | None:
+    """None if the first ones jam the zone."""
+    placed: list[Glass] = []
+    for glass in glasses:
+        taken = [((g.x_mm, g.y_mm), g.reach_mm + AIR_MM + glass.reach_mm) for g in placed]
+        for _ in range(_THROWS):
+            place = draw.place()
+            if all(math.dist(place, axis) >= apart_mm for axis, apart_mm in taken):
+                placed.append(glass.at(*place))
+                break
+        else:
+            return None
+    return tuple(placed)

@@ -1,0 +1,96 @@
+"""Conditions: named changes to the cell that say what the camera meets."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from examiner.errors import Refusal, unknown
+from examiner.exam.protocol import Exam
+from examiner.identity import ExamIdentity
+from examiner.settings import AnyPath
+from examiner.world.cell import (
+    CONDITION_TABLES,
+    Cell,
+    as_cell,
+    condition_tables_text,
+    default_cell_text,
+)
+from examiner.world.sensor import NOISY_ONLY
+
+if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
+    from arrangements import conditions
+else:
+    from examiner.arrangements import conditions
+
+CONDITIONS: tuple[str, ...] = conditions.NAMES
+
+
+def cell_under(condition: str | None, cell: Cell | AnyPath | None = None) -> Cell:
+    """The standard cell, the condition over it, and the user's cell over that."""
+    return as_cell(cell, None if condition is None else _changes(condition))
+
+
+def cell_text(condition: str | None) -> str:
+    """A commented cell file. Without a condition it sets nothing that would undo one."""
+    if condition is None:
+        return default_cell_text()
+    changes, table, lines = _changes(condition), "", []
+    for line in condition_tables_text().splitlines():
+        if heading := re.fullmatch(r"\[(\w+)\]", line):
+            table = heading[1]
+        elif (pair := re.fullmatch(r"(\w+) = .*?(  #.*)?", line)) and pair[1] in changes.get(
+            table, ()
+        ):
+            line = f"{pair[1]} = {json.dumps(changes[table][pair[1]])}{pair[2] or ''}"
+        lines.append(line)
+    title = conditions.text_of(condition).splitlines()[0]
+    geometry = re.sub(r"# For the sensor.*\n", "", default_cell_text())
+    return f"{title}\n\n{geometry}" + "\n".join(lines) + "\n"
+
+
+def refuse_held_out(exam: Exam | ExamIdentity) -> None:
+    """For training and labelled exports."""
+    identity = exam if isinstance(exam, ExamIdentity) else exam.identity
+    name, cell = conditions.HELD_OUT, identity.cell
+    if identity.condition == name:
+        raise Refusal(
+            f"The condition {name} is held out: nothing may be trained on it, and its labels are "
+            "not given. Choose another, such as clear."
+        )
+    if cell and cell.uses("look") and cell.look.held_out:
+        raise Refusal(
+            f"This cell's [look] has what the condition {name} holds out (patterned cloths, "
+            "coasters, stains, smudges or drinks): nothing may be trained on it, and its labels "
+            "are not given. Take those values out of the cell."
+        )
+
+
+def condition_notes(condition: str | None, cell: Cell) -> Iterator[str]:
+    """Say where a condition's name, or a value in the cell, would mislead."""
+    pure, changed, idle = cell_under(condition), [], []
+    for table in CONDITION_TABLES:
+        for key, value in getattr(cell, table).model_dump(mode="json").items():
+            if getattr(getattr(cell, table), key) == getattr(getattr(pure, table), key):
+                continue
+            if _has_no_say(cell, table, key):
+                idle.append(f"{table} {key}")
+            elif condition and (table, key) != ("glasses", "kinds"):
+                changed.append(f"{table} {key} is {json.dumps(value)}")
+    if changed:
+        yield f"The cell changes the condition {condition}: {', '.join(changed)}."
+    if idle:
+        yield f"These values of the cell have no effect in this condition: {', '.join(idle)}."
+
+
+def _has_no_say(cell: Cell, table: str, key: str) -> bool:
+    if table == "glasses" or key in ("model", "count"):
+        return False
+    return not cell.uses(table) or (table == "sensor" and key in NOISY_ONLY and cell.uses("look"))
+
+
+def _changes(condition: str) -> dict[str, Any]:
+    if not isinstance(condition, str) or condition not in CONDITIONS:
+        raise unknown("condition", condition, CONDITIONS)
+    return tomllib.loads(conditions.text_of(condition))

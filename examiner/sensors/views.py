@@ -1,0 +1,48 @@
+"""A table's views: the truth at once, and what the cell's sensor makes of it when that is asked."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from examiner.picture import Camera
+from examiner.scene import Observation, Truth, View
+from examiner.sensors.noisy import noisy_depth
+from examiner.world.cell import Cell
+from examiner.world.glass import Layout
+from examiner.world.others import Other
+from examiner.world.render import render_all
+
+
+def views_of(
+    glasses: Layout, others: Sequence[Other], cell: Cell, cameras: Sequence[Camera], seed: int
+) -> tuple[View, ...]:
+    sensor, far_mm = cell.sensor, cell.camera.far_mm
+    renderings = render_all(glasses, cameras, cell.shape, far_mm, others)
+
+    @cache
+    def traced() -> tuple[Observation, ...]:
+        """All stations in one call, as they share the meshes, the table and the light."""
+        from examiner.sensors.traced import trace
+
+        limits = {"baseline_mm": sensor.baseline_mm, "nearest_mm": sensor.nearest_mm}
+        return trace(glasses, others, cameras, cell.shape, far_mm, cell.look, seed, **limits)
+
+    def observe(index: int) -> Observation:
+        if sensor.model == "traced":
+            return traced()[index]
+        depth_mm = renderings[index].depth_mm
+        if sensor.model == "noisy":
+            depth_mm = noisy_depth(depth_mm, cameras[index], cell, seed, station=index + 1)
+        return Observation(depth_mm)
+
+    return tuple(
+        View(each.camera, Truth(each.ids, each.silhouette, each.others), partial(observe, index))
+        for index, each in enumerate(renderings)
+    )
+
+
+def require_sensor(cell: Cell) -> None:
+    """Refuse a sensor that this machine cannot run."""
+    if cell.sensor.model == "traced":
+        from examiner.sensors.traced import require_tracer
+
+        require_tracer()
