@@ -6,10 +6,14 @@
     examine run --solution examples/ultralytics_plugin.py --option weights=best.pt
 
 Ultralytics is licensed under the AGPL, and is no dependency of glass-examiner. By default it
-downloads files and sends usage data; `--sandbox` denies it the network.
+sends usage data and installs packages. This file turns both off; for the `yolo` command, run
+`yolo settings sync=False` first.
 """
 
+import os
 from pathlib import Path
+
+os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")  # read as it is imported
 
 import numpy as np
 from ultralytics import YOLO

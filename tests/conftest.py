@@ -1,4 +1,8 @@
+from importlib import import_module
+
 import pytest
+
+import_module("examiner.solutions")  # it turns telemetry off, before any test imports a library
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 """A job packed for another machine, and the check that this one is of the same release."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,8 +11,12 @@ from examiner.errors import Refusal
 from examiner.executors.task import Job
 from examiner.files import files_in
 from examiner.identity import fingerprint
+from examiner.plugins.folder import MOST_ENTRIES, Private
 from examiner.plugins.solution import Solution
 from examiner.plugins.sources import find_module
+
+MOST_BYTES = 500_000_000
+"""Of a solution's folder, apart from its weights and what FILES or an option names."""
 
 
 @cache
@@ -41,18 +45,13 @@ class PackedJob:
     @classmethod
     def of(cls, job: Job) -> "PackedJob":
         solution, code, weights, within = job.solution, {}, {}, None
+        private = job.isolation.hidden if job.isolation else ()
         if solution and (root := solution.root):
-            private = [path.resolve() for path in job.isolation.hidden] if job.isolation else []
-            own = (
-                file
-                for file in solution.files()
-                if not any(map(file.resolve().is_relative_to, private))
-            )
-            code = _contents([*own, *solution.data(private)], root)
+            code = _contents(_to_send(solution, private, job.weights), root, private)
             if Path.cwd().resolve().is_relative_to(root):
                 within = Path.cwd().resolve().relative_to(root).as_posix()
         if job.weights:
-            weights = _contents(files_in(job.weights), job.weights.parent)
+            weights = _contents(files_in(job.weights), job.weights.parent, private)
         source_hash = solution.source_hash() if solution else None
         return cls(secrets.token_hex(8), job, code, weights, source_hash, release(), within)
 
@@ -78,9 +77,30 @@ class PackedJob:
         return replace(self.job, solution=solution, weights=weights, isolation=isolation)
 
 
-def _contents(files: Iterable[Path], root: Path) -> dict[str, bytes]:
-    inside = (file for file in files if file.is_relative_to(root))
-    return {file.relative_to(root).as_posix(): file.read_bytes() for file in inside}
+def _to_send(solution: Solution, private: Sequence[Path], weights: Path | None) -> list[Path]:
+    code, data, hidden = solution.files(), solution.data(private), Private(private)
+    if held := [file for file in code if hidden.covers(file, file.read_bytes())]:
+        raise Refusal(f"{held[0]} holds the secret or is a rival's, so it cannot be sent. Move it.")
+    folder, meant = solution.folder_files(), {*solution.named_files(), *code}
+    meant.update(files_in(weights) if weights else ())
+    size = sum(file.stat().st_size for file in data if file not in meant)
+    if not folder.is_whole or size > MOST_BYTES:
+        raise Refusal(
+            f"{solution.root} is too much to send to a cluster: over {MOST_ENTRIES:,} files or "
+            f"{MOST_BYTES // 10**6} MB. Declare in {solution.name} the files and folders that it "
+            'reads, such as FILES = ["config.json", "models"], or FILES = [] for none. '
+            "Each must exist."
+        )
+    return [*code, *data]
+
+
+def _contents(files: Iterable[Path], root: Path, private: Sequence[Path]) -> dict[str, bytes]:
+    read, hidden = ((f, f.read_bytes()) for f in files if f.is_relative_to(root)), Private(private)
+    return {
+        file.relative_to(root).as_posix(): content
+        for file, content in read
+        if not hidden.covers(file, content)
+    }
 
 
 def _moved(solution: Solution, code: Path, weights: Path | None) -> Solution:

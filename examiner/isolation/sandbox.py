@@ -18,6 +18,7 @@ _SYSTEM = (
 _WALLS = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _SCRATCH_BYTES = 256 << 20
 _PASSED_ON = ("PATH", "LANG", "LC_ALL", "PYTHONPATH", "LD_LIBRARY_PATH")
+_OTHER_CACHES = ("TRANSFORMERS_CACHE", "PYTORCH_TRANSFORMERS_CACHE", "SENTENCE_TRANSFORMERS_HOME")
 _WHERE_PYTHON_IS = (
     "import json,sys; print(json.dumps([sys.prefix, sys.base_prefix, *sys.path[1:]]))"
 )
@@ -48,31 +49,41 @@ def sandboxed(
     folder: Path,
 ) -> tuple[list[str], dict[str, str]]:
     """The command and environment that run `command` with `shown` readable, less `hidden`."""
-    own = [path.absolute() for path in shown]
-    models = _model_cache()
+    caches = _model_caches()
     installed, searched = _python_folders(command[0])
-    readable = {*map(Path, _SYSTEM), *installed, *searched, *_examiner_folders(), models}
-    mounts = _outermost(path for path in (*readable, *own) if path.exists())
+    own = [path.absolute() for path in shown]
+    wanted = [*map(Path, _SYSTEM), *installed, *searched, *_examiner_folders(), *own]
+    wanted = [path for path in (*wanted, *caches.values()) if path.exists()]
+    needed = {path.resolve() for path in wanted}
+    mounts = _outermost(needed)
     if mounts == [Path("/")]:
         raise Refusal("The sandbox would show every file. Keep solutions and PYTHONPATH out of /.")
     wall = [require_bubblewrap(), *_WALLS, "--proc", "/proc", "--dev", "/dev"]
-    wall += [*_scratch("/tmp"), *_scratch("/dev/shm"), "--dir", str(folder)]
+    wall += [*_scratch("/tmp"), *_scratch("/dev/shm"), "--dir", str(folder.resolve())]
     for mount in mounts:
         wall += ["--ro-bind", str(mount), str(mount)]
-    private = {
-        path.resolve() for path in (*hidden, *_private_under([*own, *searched])) if path.exists()
-    }
+    # Each thing stands where it really is, with every link that leads there.
+    for link in sorted({link for path in wanted for link in _links_to(path)}):
+        if not any(map(link.is_relative_to, mounts)):
+            wall += ["--symlink", str(link.readlink()), str(link)]
+    secrets = (*hidden, *_hub_tokens(), *_private_under([*own, *searched]))
+    private = {path.resolve() for path in secrets if path.exists()}
     for mount in mounts:
-        wall += _covers(mount, private, {*readable, *own})
-    wall += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(folder), "--"]
+        wall += _covers(mount, private, needed)
+    wall += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(folder.resolve()), "--"]
     inner = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    inner |= {
-        "HOME": "/tmp",
-        "USER": "solution",
-        "HF_HUB_CACHE": str(models),
-        "HF_HUB_OFFLINE": "1",
-    }
+    inner |= {name: str(path) for name, path in caches.items()}
+    inner |= {"HOME": "/tmp", "USER": "solution", "HF_HUB_OFFLINE": "1"}
     return wall + command, inner | dict(env)
+
+
+def _links_to(path: Path) -> Iterator[Path]:
+    """The links that are followed on the way to a path that exists."""
+    for step in (path, *path.parents):
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _links_to(link.parent / link.readlink())
 
 
 def _scratch(path: str) -> list[str]:
@@ -81,16 +92,15 @@ def _scratch(path: str) -> list[str]:
 
 def _covers(mount: Path, private: set[Path], needed: set[Path]) -> list[str]:
     """Arguments that blank out whatever is private inside one mount."""
-    real, arguments = mount.resolve(), []
-    inside = (mount / path.relative_to(real) for path in private if path.is_relative_to(real))
-    for path in _outermost(inside):
+    arguments = []
+    for path in _outermost(path for path in private if path.is_relative_to(mount)):
         if path.is_file():
             arguments += ["--ro-bind", os.devnull, str(path)]
         elif path in needed:
             raise Refusal(f"The sandbox must hide {path}, but the solution needs it. Move one.")
         else:
             arguments += ["--tmpfs", str(path)]
-            for kept in _outermost(p for p in needed if p.is_relative_to(path) and p.exists()):
+            for kept in _outermost(p for p in needed if p.is_relative_to(path)):
                 arguments += ["--ro-bind", str(kept), str(kept), *_covers(kept, private, needed)]
             arguments += ["--remount-ro", str(path)]
     return arguments
@@ -122,17 +132,37 @@ def _python_folders(python: str) -> tuple[list[Path], list[Path]]:
         raise Refusal(f"{python} does not run: {done.stderr.strip()[-300:]}")
     folders = [Path(folder) for folder in json.loads(done.stdout.splitlines()[-1])]
     homes, searched = folders[:2], [folder for folder in folders[2:] if folder.is_absolute()]
-    searched += [Path(entry).resolve() for entry in given.split(os.pathsep) if given]
+    searched += [Path(entry).absolute() for entry in given.split(os.pathsep) if given]
     return [Path(python), *homes], [p for p in searched if not any(map(p.is_relative_to, homes))]
 
 
 def _examiner_folders() -> list[Path]:
     files = (find_module(name) for name in ("examiner", "examiner.solutions"))
-    return [file.parent.resolve() for file in files if file]
+    return [file.parent for file in files if file]
 
 
-def _model_cache() -> Path:
-    """Hugging Face's downloads, found as its client finds them; its token is not in here."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-    home = Path(os.environ.get("HF_HOME", cache / "huggingface"))
-    return Path(os.environ.get("HF_HUB_CACHE", home / "hub")).expanduser().absolute()
+def _model_caches() -> dict[str, Path]:
+    """Where models are downloaded to, as their libraries find it, by the variable that says so."""
+    hub = _named("HF_HUB_CACHE") or _named("HUGGINGFACE_HUB_CACHE") or _hub_home() / "hub"
+    torch = _named("TORCH_HOME") or _user_cache() / "torch"
+    others = {name: path for name in _OTHER_CACHES if (path := _named(name))}
+    return {"HF_HUB_CACHE": hub, "HUGGINGFACE_HUB_CACHE": hub, "TORCH_HOME": torch, **others}
+
+
+def _hub_tokens() -> list[Path]:
+    """They stand beside the cache, or in it if the user gave both one folder."""
+    token = _named("HF_TOKEN_PATH") or _hub_home() / "token"
+    return [token, token.with_name("stored_tokens")]
+
+
+def _hub_home() -> Path:
+    return _named("HF_HOME") or _user_cache() / "huggingface"
+
+
+def _user_cache() -> Path:
+    return _named("XDG_CACHE_HOME") or Path.home() / ".cache"
+
+
+def _named(variable: str) -> Path | None:
+    given = os.environ.get(variable)
+    return Path(os.path.expandvars(given)).expanduser().absolute() if given else None

@@ -10,7 +10,6 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from examiner.errors import Refusal
-from examiner.files import hash_files
 from examiner.isolation import wire
 from examiner.isolation.child import OUR_TROUBLE
 from examiner.isolation.limits import Limits, thread_environment
@@ -18,12 +17,15 @@ from examiner.isolation.process import Process, Stopped
 from examiner.isolation.replies import Reply, read_reply
 from examiner.isolation.sandbox import sandboxed
 from examiner.picture import Picture
-from examiner.plugins.loader import Result
+from examiner.plugins.loader import Fault, Result
 from examiner.plugins.solution import Solution
 from examiner.plugins.solver import CannotRun, Solver, last_printed
+from examiner.plugins.stamps import edited, stamps_of
 
 _START_S = 120
 """For the interpreter and NumPy, before the solution's own time for loading begins."""
+_NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+"""For any solution's libraries, ours or not."""
 _NO_PROGRAM = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC)
 
 
@@ -50,9 +52,8 @@ class OwnProcess(Solver):
         self._process: Process | None = None
         self._is_survey: bool | None = None
         self._closed = False
-        self._code = (
-            {file: hash_files([file]) for file in solution.files()} if solution.root else {}
-        )
+        own = [*solution.files(), *solution.declared_files(), *solution.namesakes()]
+        self._stamps = stamps_of(own) if solution.root else {}
 
     def _surveys(self) -> bool:
         if self._is_survey is None:
@@ -71,13 +72,16 @@ class OwnProcess(Solver):
         self.cpu_seconds += reply.cpu_seconds
         return reply.results, process.seconds
 
+    def _require_room(self, fault: Fault) -> None:
+        if not self._isolation.sandbox:  # in there, only it can have filled what it writes to
+            super()._require_room(fault)
+
     def _start(self) -> Process:
         if self._closed:
             raise CannotRun("The run was stopped.")
         solution = self.solution
-        for file, content in self._code.items():
-            if hash_files([file]) != content:
-                raise Refusal(f"{file} was changed during the run. Put it back as it was.")
+        if file := next(edited(self._stamps), None):
+            raise Refusal(f"{file} was changed during the run. Put it back as it was.")
         order = {"target": solution.target, "options": solution.options, "weights": self.weights}
         try:
             json.dumps(order)
@@ -148,6 +152,7 @@ class OwnProcess(Solver):
         script = Path(__file__).resolve().with_name("child.py")
         command = [isolation.python or sys.executable, "-u", str(script)]
         env = thread_environment(isolation.threads) | {"PYTHONIOENCODING": "utf-8:replace"}
+        env |= _NO_TELEMETRY
         if not isolation.sandbox:
             return command, {**os.environ, **env}
         named = [solution.root, self.weights, *solution.options.values()]

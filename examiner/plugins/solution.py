@@ -1,5 +1,6 @@
 """From what the user typed to a solution: its code, options and weights. Nothing is imported."""
 
+import glob
 import inspect
 import json
 import os
@@ -15,6 +16,7 @@ from examiner.files import hash_files
 from examiner.identity import fingerprint
 from examiner.plugins import sources
 from examiner.plugins.catalogue import FLOOR, Listing, registered
+from examiner.plugins.folder import MOST_ENTRIES, Found, Private, files_named, files_under, is_taken
 from examiner.plugins.loader import Target
 from examiner.plugins.weights import RECORD, hash_weights, read_training
 from examiner.scorecard import SolutionIdentity
@@ -49,19 +51,73 @@ class Solution:
         return Listing.read(self.file)
 
     def files(self) -> list[Path]:
-        """Its code: what it imports, and any in a folder that it names, as for sys.path."""
-        imported = sources.own_files(self.file, self.root) if self.file else []
-        named = sources.named_files(imported, self.root) if self.root else []
-        return sorted({*imported, *(file for file in named if file.suffix == ".py")})
+        """Its code: what it imports from its folder, and the Python files among its FILES."""
+        code = sources.own_files(self.file, self.root) if self.file else []
+        if (root := self.root) is None:
+            return code
+        listed = (f for f in self.declared_files() if f.suffix == ".py" and root in f.parents)
+        return sorted({*code, *listed, *sources.on_search_path(code, root)})
 
     def data(self, private: Iterable[Path]) -> list[Path]:
-        """The other files that it or an option names."""
-        if self.root is None:
+        """Its other files: the rest of its folder or else its FILES, and what an option names."""
+        hidden, files = Private(private), {*self.folder_files().files, *self.named_files()}
+        return sorted(file for file in files - set(self.files()) if not hidden.covers(file))
+
+    def folder_files(self) -> Found:
+        """Nothing, if it declares FILES."""
+        if self.root is None or self.declares_files():
+            return Found([])
+        found = files_under(self.root)
+        return found._replace(files=[*found.files, *self.namesakes()])
+
+    def named_files(self) -> list[Path]:
+        """Its FILES, and what its options name."""
+        files, home = self.declared_files(), self.root or Path.cwd()
+        for value in self.options.values():
+            if isinstance(value, str) and value and os.path.exists(value):  # noqa: PTH110
+                path = Path(os.path.normpath(Path(value).absolute()))
+                if not home.is_relative_to(path):
+                    is_own = self.root in path.parents and self.declares_files()
+                    found = files_named(path, home, None if is_own else MOST_ENTRIES)
+                    files += [file for file in found.files if file.suffix != ".log"]
+        return files
+
+    def declares_files(self) -> bool:
+        """A FILES that names what is not there is a constant with some other meaning."""
+        entries = self._declared()
+        return entries is not None and all(
+            paths or glob.escape(entry) != entry for entry, paths in entries.items()
+        )
+
+    def declared_files(self) -> list[Path]:
+        paths = (path for paths in (self._declared() or {}).values() for path in paths)
+        home = self.root or Path.cwd()
+        return [file for path in paths for file in files_named(path, home, None).files]
+
+    def _declared(self) -> dict[str, list[Path]] | None:
+        """What each entry of FILES stands for."""
+        entries = sources.declared(self.file).get("FILES") if self.file and self.root else None
+        entries = [entries] if isinstance(entries, str) else entries
+        if not (self.file and isinstance(entries, list | tuple)):
+            return None
+        if not all(isinstance(entry, str) and entry.isprintable() for entry in entries):
+            return None
+        here = self.file.parent
+        matches = {e: glob.glob(e, root_dir=here, recursive=True) for e in entries}  # noqa: PTH207
+        return {
+            entry: [Path(os.path.normpath(here / name)) for name in names]
+            for entry, names in matches.items()
+        }
+
+    def namesakes(self) -> list[Path]:
+        """Such as mine.json, beside mine.py."""
+        if self.file is None or self.root is None or self.declares_files():
             return []
-        code, hidden = self.files(), [path.resolve() for path in private]
-        named = sources.named_files(code, self.root, self.options.values())
+        paths = self.file.parent.glob(f"{glob.escape(self.file.stem)}.*")
         return [
-            f for f in named if f not in code and not any(map(f.resolve().is_relative_to, hidden))
+            path
+            for path in paths
+            if path.suffix != ".py" and is_taken(path, self.root) and path.is_file()
         ]
 
     def source_hash(self) -> str | None:

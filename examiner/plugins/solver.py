@@ -1,5 +1,9 @@
 """Getting a scene's answers from a solution, and the plainest way: in this process."""
 
+import errno
+import os
+import shutil
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -18,6 +22,8 @@ from examiner.plugins.solution import Solution
 from examiner.returned import ReportRuns, Runs, most_coded_bytes, read_returned, too_ragged
 from examiner.scene import Scene
 from examiner.scorecard import Failure
+
+_ROOM_BYTES = 16_000_000
 
 
 def answer_of(returned: Any, shape: Shape) -> Answer:
@@ -89,10 +95,20 @@ class Solver(ABC):
             results, seconds = self._attempt(batch)
             self.seconds += [seconds / len(batch)] * len(batch)
             for result in results:
+                if result.fault:
+                    self._require_room(result.fault)
                 answers.append(_answer(result, sizes[len(answers)], len(answers) + 1))
         return answers
 
+    def _require_room(self, fault: Fault) -> None:
+        """A solution that found no room for a file of its own is not to blame if there is none."""
+        if os.strerror(errno.ENOSPC) in fault.reason or "No usable temporary" in fault.reason:
+            for folder in (Path(os.environ.get("TMPDIR") or tempfile.gettempdir()), Path.cwd()):
+                if folder.is_dir() and shutil.disk_usage(folder).free < _ROOM_BYTES:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
     def _cannot_run(self, fault: Fault) -> CannotRun:
+        self._require_room(fault)
         ours = self._ours() and fault.traceback.endswith(fault.reason + "\n")
         where = "" if ours else where_it_failed(fault.traceback)
         name, printed = self.solution.name, last_printed(self.printed)

@@ -2,17 +2,13 @@
 
 import ast
 import importlib.util
-import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from examiner.files import is_saved_run
-
-MOST_FILES, MOST_BYTES = 1000, 200_000_000
-"""In a folder that a solution names."""
+from examiner.plugins.folder import files_under
 
 
 def find_module(name: str) -> Path | None:
@@ -94,42 +90,29 @@ def _along(folder: Path, name: str) -> Iterator[Path]:
         yield folder / "__init__.py"
 
 
-def named_files(sources: list[Path], root: Path, options: Iterable[object] = ()) -> list[Path]:
-    """What it probably reads: whatever an option names, and what its strings name under `root`."""
-    paths = {_joined(Path.cwd(), option) for option in options if _could_be_path(option)}
-    for file in sources:
-        texts = {node.value for node in ast.walk(parse(file)) if isinstance(node, ast.Constant)}
-        bases = {root, file.parent, Path.cwd()}
-        named = (_joined(base, text) for text in texts if _could_be_path(text) for base in bases)
-        paths |= {path for path in named if root in path.parents}
-    files = (file for path in paths if not root.is_relative_to(path) for file in _files_at(path))
-    return sorted({file for file in files if file.suffix != ".log"})
+def on_search_path(code: list[Path], root: Path) -> list[Path]:
+    """For code that extends sys.path: the Python files of each subfolder that it imports from."""
+    if not any(_is_search_path(node) for file in code for node in ast.walk(parse(file))):
+        return []
+    wanted = {name.partition(".")[0] for file in code for name in _absolute_imports(file)}
+    wanted -= {"examiner", *sys.stdlib_module_names}
+    wanted -= {name for name in wanted if (root / name).is_dir() or (root / f"{name}.py").exists()}
+    files = [file for file in files_under(root).files if file.suffix == ".py"]
+    places = {place for file in files for place in (file, *file.parents) if root in place.parents}
+    homes = {place.parent for place in places if place.name.removesuffix(".py") in wanted}
+    return [file for file in files if not homes.isdisjoint(file.parents)]
 
 
-def _joined(base: Path, text: object) -> Path:
-    """Links are not followed: one in its folder is its own, wherever it leads."""
-    return Path(os.path.normpath(base / str(text)))
+def _is_search_path(node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(ast.Name("sys"), "path") | ast.Attribute(_, "addsitedir"):
+            return True
+    return False
 
 
-def _could_be_path(text: object) -> bool:
-    return (
-        isinstance(text, str)
-        and 0 < len(text.encode(errors="replace")) < 200
-        and text.isprintable()
-    )
-
-
-def _files_at(path: Path) -> list[Path]:
-    """The file itself, or a folder's, unless that is too large to be part of a solution."""
-    if not path.is_dir():
-        return [path] if path.is_file() else []
-    found: list[Path] = []
-    for folder, inner, names in os.walk(path):
-        skipped = Path(folder).name in (".git", "__pycache__") or "pyvenv.cfg" in names
-        if skipped or is_saved_run(names):
-            inner.clear()
-        else:
-            found += filter(Path.is_file, (Path(folder, name) for name in names))
-        if len(found) > MOST_FILES:
-            return []
-    return found if sum(file.stat().st_size for file in found) <= MOST_BYTES else []
+def _absolute_imports(file: Path) -> Iterator[str]:
+    for node in ast.walk(parse(file)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module

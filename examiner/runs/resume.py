@@ -6,7 +6,8 @@ from pathlib import Path
 
 from examiner.errors import Refusal
 from examiner.marking.contract import Contract
-from examiner.plugins.solution import split_spec
+from examiner.plugins.solution import Solution, split_spec
+from examiner.plugins.stamps import changed_files, format_1_source_hash
 from examiner.runs.loop import Executor, sit
 from examiner.runs.request import OWN_PROCESS, Request
 from examiner.runs.saved import SETTINGS, RunSettings, SavedRun
@@ -42,7 +43,12 @@ def resume_run(
     # Options, module names and the solution's own paths may all be relative to that folder.
     with chdir(began_in if moved else "."):
         job, now = plan(asked, executor, [folder, *hidden])
-        if changed := list(_changes(was, now)):
+        changed = list(_changes(was, now, job.solution))
+        if job.solution and not was.complete:  # a finished run reads no more
+            began = (folder / SETTINGS).stat().st_mtime
+            files = changed_files(job.solution, was.data_hashes, now.data_hashes, began)
+            changed += [f"its file {name}" for name in files]
+        if changed:
             raise Changed(
                 f"Cannot resume {run.folder}: {' and '.join(changed[:5])} changed since it began. "
                 "Put that back, or remove the run and begin it again."
@@ -65,13 +71,19 @@ def require_same_exam(request: Request, batch: Path) -> None:
         )
 
 
-def _changes(was: RunSettings, now: RunSettings) -> Iterator[str]:
+def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Iterator[str]:
+    source = now.solution.source_hash
+    if mine and was.solution.source_hash != source:
+        source = format_1_source_hash(mine)
+
     def facts(settings: RunSettings) -> dict[str, object]:
         solution, exam, request = settings.solution, settings.exam, settings.request or {}
-        data = {} if was.complete else settings.data_hashes  # a finished run reads no more
         function = split_spec(str(request.get("solution")))[1]
         return {
-            "the solution's source": (solution.source_hash, function),
+            "the solution's source": (
+                source if settings is now else solution.source_hash,
+                function,
+            ),
             "the solution's options": solution.options,
             "the solution's weights": solution.weights_hash,
             "the arrangements": (exam.arrangements, exam.content),
@@ -81,7 +93,6 @@ def _changes(was: RunSettings, now: RunSettings) -> Iterator[str]:
             "--coco": settings.coco,
             "the examiner's version": settings.versions["glass-examiner"],
             **{f"--{name.replace('_', '-')}": request.get(name) for name in OWN_PROCESS},
-            **{f"its file {name}": content for name, content in data.items()},
         }
 
     before, after = facts(was), facts(now)

@@ -10,10 +10,10 @@ from typing import Any
 from examiner.errors import Refusal
 from examiner.exam.protocol import Exam
 from examiner.executors.task import Job
-from examiner.files import hash_files
 from examiner.isolation.solver import Isolation
 from examiner.options import as_pairs
 from examiner.plugins.solution import Solution, local_file, resolve
+from examiner.plugins.stamps import stamp_files
 from examiner.plugins.weights import Training
 from examiner.runs.loop import Executor, sit, versions
 from examiner.runs.request import Request
@@ -63,7 +63,7 @@ def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[
         versions=versions(),
         coco=coco,
         notes=(*exam.notes, *_weights_notes(solution, identity, exam)),
-        data_hashes={str(file): hash_files([file]) for file in solution.data(private)},
+        data_hashes=stamp_files(solution, private),
         request=_storable(request, solution, isolation)
         | ({"hidden": list(map(str, hidden[1:]))} if request.sandbox else {}),
     )

@@ -17,6 +17,7 @@ OVERLAP = 0.3
 
 class Keeper:
     def __init__(self, outliner: Outliner, classifier: Classifier, threshold: float) -> None:
+        self.model_revisions = outliner.model.model_revisions
         self._outliner = outliner
         self._classifier = classifier
         self._threshold = threshold

@@ -37,6 +37,7 @@ class BoxesToMasks:
     def __init__(self, detector: Any, outliner: str, threshold: float, hardware: Hardware) -> None:
         self._detector = detector.to(hardware.device, hardware.dtype)
         self._outliner = Outliner(outliner, hardware)
+        self.model_revisions = detector.model_revisions | self._outliner.model.model_revisions
         self._threshold = threshold
         self._hardware = hardware
 

@@ -1,20 +1,30 @@
 """Loading a pretrained model by name or from a folder, and choosing where it runs."""
 
+import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
 import transformers
+from transformers.utils.hub import cached_file
 
 from examiner import Refusal
 
+from . import options
 from .view import Floats
 
 # All three models were trained on images scaled by ImageNet's statistics.
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
+PINNED = {
+    options.DETECTOR: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    options.OUTLINER: "de431c4043854a71d8101e17995dfe596bf101a5",
+    options.BACKBONE: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+"""The commits of the default models that the shipped weights go with."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,9 @@ def settings_of(option: str, name: object, types: tuple[str, ...]) -> dict[str, 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        settings, _ = transformers.PreTrainedConfig.get_config_dict(str(name))
+        settings, _ = transformers.PreTrainedConfig.get_config_dict(
+            str(name), revision=_commit(name)
+        )
     except (OSError, ValueError) as error:
         raise _unreadable(option, name, error) from error
     if settings.get("model_type") not in types:
@@ -59,10 +71,19 @@ def settings_of(option: str, name: object, types: tuple[str, ...]) -> dict[str, 
 
 
 def fetch(option: str, name: object, architecture: Any, **settings: Any) -> Any:
-    """The frozen model. transformers would fill missing weights with random numbers: refuse."""
+    """The frozen model. transformers would fill missing weights with random numbers: refuse.
+
+    Its `model_revisions` says which it is, for the scorecard.
+    """
     try:
+        commit = _commit(name)
         model, loaded = architecture.from_pretrained(
-            str(name), use_safetensors=True, output_loading_info=True, dtype="float32", **settings
+            str(name),
+            revision=commit,
+            use_safetensors=True,
+            output_loading_info=True,
+            dtype="float32",
+            **settings,
         )
     except (OSError, RuntimeError) as error:
         raise _unreadable(option, name, error) from error
@@ -71,7 +92,26 @@ def fetch(option: str, name: object, architecture: Any, **settings: Any) -> Any:
             f"Option {option} is {name!r}, which lacks {len(missing)} of the weights of a "
             f"{architecture.__name__}, such as {missing[0]}. Give a complete model."
         )
+    model.model_revisions = {str(name): commit or _content(Path(str(name)))}
     return model.eval().requires_grad_(False)
+
+
+def _commit(name: object) -> str | None:
+    """The pinned one, or else the hub's newest. A folder has none."""
+    if Path(str(name)).exists():
+        return None
+    if str(name) in PINNED:
+        return PINNED[str(name)]
+    # The cache keeps each commit's files in a folder of that name.
+    return Path(cached_file(str(name), "config.json") or "").parent.name
+
+
+def _content(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted([folder / "config.json", *folder.glob("*.safetensors")]):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"sha256:{digest.hexdigest()[:16]}"
 
 
 def signature(model: torch.nn.Module) -> float:

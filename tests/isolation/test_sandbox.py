@@ -2,7 +2,11 @@ import csv
 import io
 import json
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import examiner
@@ -125,3 +129,47 @@ def test_a_search_path_or_a_module_name_shows_no_run_and_no_rival(tmp_path, monk
     solutions = (f"--solution={name}" for name in names)
     cards = json.loads(examine("run", *solutions, "--arrangement=1", "--sandbox", "--json").stdout)
     assert list(cards[0]["families"]["ordinary"]["doubt_reasons"]) == ["a/look.py"]
+
+
+@pytest.mark.extras
+def test_a_virtual_environment_of_a_linked_python_runs(tmp_path):
+    real = Path(sys.executable).resolve()
+    (tmp_path / "links").mkdir()
+    (tmp_path / "current").symlink_to(real.parent)
+    (tmp_path / "links/python3").symlink_to(f"../current/{real.name}")
+    (tmp_path / "alias").symlink_to("env")
+    made = [tmp_path / "links/python3", "-m", "venv", "--without-pip", tmp_path / "env"]
+    subprocess.run(made, check=True)
+    library = next((tmp_path / "env").glob("lib/*/site-packages"))
+    write(library / "numpy.pth", str(Path(np.__file__).parents[1]))
+    file = write(tmp_path / "mine/mine.py", ABOVE_TABLE)
+    walled = examiner.run(file, arrangement=1, sandbox=True, python=tmp_path / "alias/bin/python")
+    assert walled == examiner.run(file, arrangement=1)
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize(
+    ("variable", "within"),
+    [
+        ("HF_HUB_CACHE", ""),
+        ("HUGGINGFACE_HUB_CACHE", ""),
+        ("HF_HOME", "hub"),
+        ("XDG_CACHE_HOME", "huggingface/hub"),
+    ],
+)
+def test_the_model_cache_is_where_its_client_looks(tmp_path, monkeypatch, variable, within):
+    source = """
+        import os
+        from huggingface_hub.constants import HF_HUB_CACHE
+        from examiner import Doubt
+        def find(picture):
+            return [Doubt(name) for name in os.listdir(HF_HUB_CACHE)]
+    """
+    for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    write(tmp_path / "disk" / within / "a model", "")
+    (tmp_path / "cache").symlink_to("disk")
+    monkeypatch.setenv("PLACE", str(tmp_path))
+    monkeypatch.setenv(variable, "$PLACE/cache")
+    card = examiner.run(write(tmp_path / "mine/mine.py", source), arrangement=1, sandbox=True)
+    assert card.arrangements[0].doubt_reasons == {"a model": 3}

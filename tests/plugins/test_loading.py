@@ -216,3 +216,10 @@ def test_numpys_numbers_are_numbers_and_a_mapping_is_no_cell():
         examiner.run("floor", cell={"zone": {}})
     with pytest.raises(Refusal, match="Unknown solution"):
         examiner.run("__main__:find")
+
+
+def test_an_interpreter_with_an_old_numpy_is_told_so(tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    write(next(tmp_path.glob("env/lib/*/site-packages")) / "numpy.py", "__version__ = '1.20.3'")
+    with pytest.raises(Refusal, match=r"(?s)NumPy 1\.21 or later.*has NumPy 1\.20\.3"):
+        examiner.run("rules", python=tmp_path / "env/bin/python", **ONE)

@@ -28,7 +28,7 @@ EXAM = ["--solution", "mine.py", "--count", 10]
 @pytest.fixture
 def unbroken(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
+    monkeypatch.setenv("CALLS", str(tmp_path / "calls.log"))
     write(tmp_path / "mine.py", SOURCE)
     write(tmp_path / "helper.py", "ABOVE_MM = 5")
     examine("run", *EXAM, "--workers", 1, "--out", "unbroken")
@@ -80,10 +80,10 @@ def test_a_full_disk(tmp_path, unbroken):
 
 def test_it_does_only_what_is_left_and_from_any_folder(tmp_path, monkeypatch, unbroken):
     run = broken_copy(tmp_path)
-    (tmp_path / "calls").unlink()
+    (tmp_path / "calls.log").unlink()
     monkeypatch.chdir(run)
     examiner.run(resume=run, workers=1)
-    assert lines_in(tmp_path / "calls") == 3 * (20 - 7)
+    assert lines_in(tmp_path / "calls.log") == 3 * (20 - 7)
     assert contents(run) == unbroken
 
 
