@@ -1,26 +1,34 @@
-"""A hand-in as a list of files, whether it is one file, a folder or a zip.
+"""A hand-in as a list of files, whether it is one file, a folder, a zip or a tar.
 
 Nothing is unpacked to disk, and every limit is checked before the first file is read.
 """
 
-import gzip
+from __future__ import annotations
+
 import stat
-import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from importlib import import_module
 from io import BytesIO
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import NamedTuple
+from pathlib import Path, PureWindowsPath
+from typing import IO, TYPE_CHECKING, NamedTuple
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, reading
+
+if TYPE_CHECKING:
+    import zipfile
 
 MAX_FILE_BYTES = 256 * 2**20
 """Of any one file, packed or unpacked."""
 MAX_TOTAL_BYTES = 2 * 2**30
 MAX_FILES = 200_000
-GZIP_START = b"\x1f\x8b"
+MAX_PATH = 1000
+PACKINGS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
+"""How a packed file starts, and the module that opens it."""
+_UNREAD_PACKINGS = {b"7z\xbc\xaf": "7z", b"Rar!": "RAR", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_CHUNK = 2**16
 PICKLE = (
     "Pickles are never opened, since opening one runs its code. "
     "Save the masks as COCO results, PNG or plain .npy, and leave the pickle out."
@@ -40,8 +48,21 @@ class Member(NamedTuple):
         return self.path.partition("/")[2] or self.path
 
     @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def file_name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
     def ending(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
+        _, dot, ending = self.file_name.rpartition(".")
+        return dot and dot + ending.lower()
+
+    def named(self) -> AbstractContextManager[None]:
+        """Makes a refusal name it. A hand-in of one file is already named in every refusal."""
+        return reading(self.name) if self.folder else nullcontext()
 
 
 @contextmanager
@@ -56,25 +77,45 @@ def members_of(path: Path) -> Iterator[list[Member]]:
     if status.st_size > MAX_FILE_BYTES:
         raise _too_big(path.name, status.st_size)
     with path.open("rb") as file:
-        if file.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+        start = file.read(4)
+        if packing := _UNREAD_PACKINGS.get(start):
+            raise Refusal(f"It is packed as {packing}, which is not read. Use zip or tar.gz.")
+        if start in (b"PK\x03\x04", b"PK\x05\x06") and path.suffix.lower() != ".npz":
+            yield _within_limits(_in_zip(open_zip(file), path.name))
+        elif _is_tar(file):
+            yield _within_limits(_in_tar(file, path.name))
+        else:
             yield _within_limits([Member(path.name, status.st_size, path.read_bytes)])
-            return
-        with _unzipping():
-            archive = zipfile.ZipFile(file)
-        yield _within_limits(_in_zip(archive, path.name))
 
 
 def unpacked(data: bytes) -> bytes:
-    """What a gzip holds, or the data itself."""
-    if not data.startswith(GZIP_START):
+    """What a gzip, bzip2 or xz holds, or the data itself."""
+    if not data.startswith(tuple(PACKINGS)):
         return data
-    try:
-        data = gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise Refusal(f"The gzip is damaged ({error}). Pack it again.") from None
+    with unpacking("packing"):
+        data = _stream(BytesIO(data)).read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise Refusal(f"It unpacks past the limit of {MAX_FILE_BYTES >> 20} MiB. {_SMALLER}")
     return data
+
+
+def _stream(file: IO[bytes]) -> IO[bytes]:
+    """The file from its start, unpacked as it is read."""
+    file.seek(0)
+    start = file.read(8)
+    file.seek(0)
+    opened = (import_module(m).open(file) for each, m in PACKINGS.items() if start.startswith(each))
+    return next(opened, file)
+
+
+@contextmanager
+def unpacking(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:  # each library raises errors of many kinds
+        raise Refusal(f"The {what} is damaged ({error}). Pack it again.") from None
 
 
 def _is_litter(name: str) -> bool:
@@ -95,34 +136,71 @@ def _in_folder(top: Path) -> Iterator[Member]:
                 raise _link(inner)
 
 
-def _in_zip(archive: zipfile.ZipFile, top: str) -> Iterator[Member]:
+def _inner_path(name: str) -> str | None:
+    """An archive's name for a file, with forward slashes; None for litter."""
+    path = PureWindowsPath(name)  # which takes either slash for a separator
+    if len(name) > MAX_PATH:
+        raise Refusal(f"The path {name[:60]}... is past the limit of {MAX_PATH:,} characters.")
+    if path.anchor or ".." in path.parts:
+        raise Refusal(f"The path {name} leads out of the archive. Pack the folder again.")
+    return None if any(map(_is_litter, path.parts)) else path.as_posix()
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    import zipfile
+
+    with unpacking("zip"):
+        archive = zipfile.ZipFile(file)
     for entry in archive.infolist():
-        path = PureWindowsPath(entry.filename)  # which takes either slash for a separator
-        if path.anchor or ".." in path.parts:
-            raise Refusal(f"The path {entry.filename} leads out of the zip. Zip the folder again.")
-        if stat.S_ISLNK(entry.external_attr >> 16):
-            raise _link(entry.filename)
-        if entry.filename.endswith(("/", "\\")) or any(map(_is_litter, path.parts)):
-            continue
+        if entry.flag_bits & 1:
+            raise Refusal(f"{entry.filename} is encrypted. Zip it again without a password.")
         # Only for these two does Python stop unpacking at the size that it is asked for.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Refusal(f"{entry.filename} is packed by an unusual method. Zip it with deflate.")
-        yield Member(f"{top}/{path.as_posix()}", entry.file_size, partial(_unzip, archive, entry))
+    return archive
+
+
+def _in_zip(archive: zipfile.ZipFile, top: str) -> Iterator[Member]:
+    for entry in archive.infolist():
+        path = _inner_path(entry.filename)
+        if stat.S_ISLNK(entry.external_attr >> 16):
+            raise _link(entry.filename)
+        if path and not entry.filename.endswith(("/", "\\")):
+            yield Member(f"{top}/{path}", entry.file_size, partial(_unzip, archive, entry))
 
 
 def _unzip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    if entry.flag_bits & 1:
-        raise Refusal("It is encrypted. Zip it again without a password.")
-    with _unzipping(), archive.open(entry) as file:
+    with unpacking("zip"), archive.open(entry) as file:
         return file.read(entry.file_size + 1)  # one more, to reach the end and its checksum
 
 
-@contextmanager
-def _unzipping() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # zipfile raises errors of many kinds
-        raise Refusal(f"The zip is damaged ({error}). Zip the folder again.") from None
+def _is_tar(file: IO[bytes]) -> bool:
+    with unpacking("packing"):
+        return _stream(file).read(262)[257:] == b"ustar"
+
+
+def _in_tar(file: IO[bytes], top: str) -> Iterator[Member]:
+    """A packed tar can be read only from its start, so its files are kept in memory, deflated."""
+    from examiner.formats.tar import entries_of
+
+    kept, most_bytes = 0, MAX_TOTAL_BYTES + 2048 * MAX_FILES  # with headers and padding
+    with unpacking("tar"):
+        entries = entries_of(_stream(file), most_bytes, too_much())
+        for count, (entry, content) in enumerate(entries):
+            path = _inner_path(entry.name)
+            if not (entry.isfile() or entry.isdir()):
+                raise _link(entry.name)
+            if count > 2 * MAX_FILES:
+                raise too_much()
+            if path and content:
+                if entry.size > MAX_FILE_BYTES:
+                    raise _too_big(path, entry.size)
+                packer = zlib.compressobj(1)
+                chunks = map(packer.compress, iter(partial(content.read, _CHUNK), b""))
+                packed = b"".join([*chunks, packer.flush()])
+                if (kept := kept + len(packed)) > MAX_FILE_BYTES:
+                    raise _too_big(f"As a zip, {top}", kept)
+                yield Member(f"{top}/{path}", entry.size, partial(zlib.decompress, packed))
 
 
 def _within_limits(found: Iterable[Member]) -> list[Member]:
@@ -135,11 +213,15 @@ def _within_limits(found: Iterable[Member]) -> list[Member]:
         if member.size > MAX_FILE_BYTES:
             raise _too_big(member.name, member.size)
         if total > MAX_TOTAL_BYTES or len(members) > MAX_FILES:
-            raise Refusal(
-                f"It holds more than the limit of {MAX_TOTAL_BYTES >> 20:,} MiB, unpacked, or "
-                f"of {MAX_FILES:,} files. {_SMALLER}"
-            )
+            raise too_much()
     return sorted(members, key=lambda member: member.path)
+
+
+def too_much() -> Refusal:
+    return Refusal(
+        f"It holds more than the limit of {MAX_TOTAL_BYTES >> 20:,} MiB, unpacked, or "
+        f"of {MAX_FILES:,} files. {_SMALLER}"
+    )
 
 
 def _too_big(name: str, size: int) -> Refusal:

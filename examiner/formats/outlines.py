@@ -1,4 +1,4 @@
-"""The bound that COCO's polygons and YOLO's share."""
+"""What COCO's polygons and YOLO's share."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,9 @@ from examiner.errors import Refusal
 
 Outline = NDArray[np.float64]
 """(points, 2): x and y, in pixels."""
+SLIVER = "A polygon of under 3 points has no inside, and is dropped."
+BOX_LEFT_OUT = "An object of another category has a box but no mask, and is left out."
+ONLY_SLIVERS = "Every polygon has under 3 points. Boxes are not masks: give each one's outline."
 
 
 def check_length(outlines: list[Outline], shape: Shape) -> None:

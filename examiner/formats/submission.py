@@ -1,126 +1,159 @@
 """A hand-in of masks, in any format that we read, checked whole before anything is marked."""
 
-import codecs
 import hashlib
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from examiner.answers import Answers
+from pydantic_core import to_json
+
+from examiner.answers import Answers, CodedReport
 from examiner.errors import Refusal, plain_text, reading
-from examiner.formats.archive import GZIP_START, PICKLE, Member, members_of
-from examiner.formats.coco import reader as coco
+from examiner.formats import arrays
+from examiner.formats.archive import Member, members_of
+from examiner.formats.coco.reader import JsonReader
 from examiner.formats.collector import Collector
-from examiner.formats.label_images import read_array, read_label_image, read_one_mask
-from examiner.formats.mask_pictures import LOSSY
+from examiner.formats.labels import note_lone_labels
 from examiner.formats.names import PictureNames, PictureRef
+from examiner.formats.outlines import ONLY_SLIVERS, SLIVER
+from examiner.formats.pairing import FORMS, IMAGES, NO_MASKS, Paired, pair_up
+from examiner.formats.yolo.classes import CLASS_FILES, class_names
 from examiner.formats.yolo.rows import read_yolo
 from examiner.scene import Key
 
-Reader = Callable[[bytes, str, PictureRef, Collector], None]
-
-_READERS: dict[str, Reader] = {".png": read_label_image, ".npy": read_array, ".txt": read_yolo}
-_FOLDER_READERS: dict[str, Reader] = {".png": read_one_mask, ".npy": read_array}
-_JPEG, _JSON = (".jpg", ".jpeg"), (".json", ".gz")
-_REMARKS = (".csv", ".md")
-"""Tools write these among a picture's masks, as Segment Anything does metadata.csv."""
-_FORMS = (
-    "Hand in COCO results (JSON), or for each picture STEM.png, STEM.npy, STEM.txt or a folder "
-    "STEM/ with a PNG for each mask"
-)
-_PASSED_OVER = "Not read: no masks for a picture of this exam."
+_READERS = {".npy": arrays.read_npy, ".npz": arrays.read_npz, ".txt": read_yolo}
+_MOST_LISTS = 20
+"""Of files that name classes. More are not read, since YAML is slow to parse."""
+_OBJECTS, _CLASSES = "SegmentationObject/", "SegmentationClass/"
+"""Pascal VOC's folders, and CVAT's: a label for each object, and one for each class."""
 
 
 @dataclass(frozen=True)
 class Submission:
     answers: dict[Key, Answers]
-    """For every arrangement of the exam, with an answer at every station."""
+    """For every arrangement of the exam, with an answer for every picture that counts."""
     notes: list[str]
     hash: str
     """Of the reports, whichever format they came in."""
+    answered: frozenset[str] = frozenset()
+    """The stems that have a file, a record or an entry in COCO's `images`, even with no mask."""
+    left_out: dict[str, tuple[CodedReport, ...]] = field(default_factory=dict)
+    """By stem, the reports of the other categories, if they were asked for."""
 
 
 def read_submission(
-    path: Path, refs: Sequence[PictureRef], category: str | None = None
+    path: Path,
+    refs: Sequence[PictureRef],
+    category: str | int | Sequence[str | int] | None = None,
+    *,
+    keep_left_out: bool = False,
 ) -> Submission:
-    collector = Collector(refs, None if category is None else str(category))
-    with reading(path), members_of(path) as members:
-        _read_members(members, collector)
+    """`category` gives the ids or names of the categories that are glasses; by default all are."""
+    chosen = [category] if isinstance(category, str | int) else category or []
+    collector = Collector(refs, [str(each) for each in chosen], keep_left_out)
+    with reading(path), _refusing(), members_of(path) as members:
+        _read_members(path, members, collector)
         notes = [plain_text(note) for note in collector.notes()]
-    answers, digest = collector.answers(), hashlib.sha256()
-    for each in answers.values():
-        digest.update(each.model_dump_json().encode())
-    return Submission(answers, notes, digest.hexdigest()[:16])
+    answers, answered = collector.answers(), frozenset({*collector.sources, *collector.listed})
+    left_out = collector.left_out.by_stem()
+    return Submission(answers, notes, _hash(answers.values()), answered, left_out)
 
 
-def _read_members(members: list[Member], collector: Collector) -> None:
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """Whatever a hand-in's content makes a library raise, the other hand-ins are still marked."""
+    try:
+        yield
+    except (Refusal, OSError):
+        raise
+    except BaseException as error:
+        kind = type(error).__name__
+        if not isinstance(error, Exception) and kind != "PanicException":  # a Rust library's
+            raise
+        raise Refusal(f"It could not be read ({kind}: {error!s:.200}). Save it again.") from error
+
+
+def _read_members(path: Path, members: list[Member], collector: Collector) -> None:
     for first, second in pairwise(members):
         if first.path == second.path:
-            raise Refusal(f"It holds two files called {first.name}. Zip the folder again.")
-    per_picture, used = _per_picture(members, collector), 0
+            raise Refusal(f"It holds two files called {first.name}. Pack the folder again.")
+    # JSON comes first, since it says which other files are pictures, or its own.
+    json_reader = JsonReader(path, members, collector)
     for member in members:
-        with _within(member):
-            if member.path in per_picture:
-                reader, ref = per_picture[member.path]
-                reader(member.read(), member.name, ref, collector)
-            elif not _read_if_coco(member, collector, alone=len(members) == 1):
-                collector.warn(_PASSED_OVER, member.name)
-                continue
-        used += 1
-    if not used:
+        with member.named(), _refusing():
+            if member.ending != ".npz":
+                json_reader.read(member)
+            elif arrays.read_npz_of_stems(member, collector):
+                json_reader.taken.add(member.path)
+    json_reader.finish()
+    _read_by_picture([each for each in members if each.path not in json_reader.taken], collector)
+    for member, ref, refusal in json_reader.unread:
+        if ref.counts and ref.stem not in collector.sources:
+            with member.named():
+                raise refusal
+        collector.warn(NO_MASKS, member.name)
+    if not (json_reader.has_read or collector.sources):
         raise _nothing_belongs(members, collector.pictures)
+    if collector.has_warned(SLIVER) and not collector.has_masks:
+        raise Refusal(ONLY_SLIVERS)
 
 
-def _within(member: Member) -> AbstractContextManager[None]:
-    """A hand-in of one file is already named in every refusal."""
-    return nullcontext() if member.name == member.path else reading(member.name)
+def _read_by_picture(members: list[Member], collector: Collector) -> None:
+    objects = {each.path.replace(_OBJECTS, _CLASSES) for each in members if _OBJECTS in each.path}
+    classes = {each.path: each for each in members if each.path in objects}
+    lists = [each for each in members if each.file_name in (*CLASS_FILES, "labelmap.txt")]
+    aside = {*classes, *(each.path for each in lists)}
+    colours: dict[int, str] = {}
+    for member in lists if len(lists) <= _MOST_LISTS else ():
+        with member.named(), _refusing():
+            if member.file_name in CLASS_FILES:
+                collector.name_categories(class_names(member))
+            else:
+                from examiner.formats.label_images import read_labelmap
+
+                colours |= read_labelmap(member.read())
+    for paired in pair_up([each for each in members if each.path not in aside], collector):
+        with paired.member.named(), _refusing():
+            _read_paired(paired, collector, classes, colours)
+    note_lone_labels(collector)
 
 
-def _per_picture(
-    members: list[Member], collector: Collector
-) -> dict[str, tuple[Reader, PictureRef]]:
-    """The files that are named after a picture. Clashes are refused before any is opened."""
-    pictures, found = collector.pictures, {}
-    # Ultralytics saves its drawings as STEM.jpg, beside labels/STEM.txt.
-    has_yolo = any(each.ending == ".txt" and pictures.of_path(each.path) for each in members)
-    for member in members:
-        inside, ending = pictures.of_folder(member.path), member.ending
-        ref = inside or pictures.of_path(member.path)
-        is_aside = (has_yolo and ending in _JPEG) or (inside and ending in _REMARKS)
-        if ref is None or ending in _JSON or is_aside:
-            continue
-        with _within(member):
-            reader = (_FOLDER_READERS if inside else _READERS).get(ending)
-            if reader is None:
-                raise Refusal(LOSSY if ending in _JPEG else f"Its ending is not read. {_FORMS}.")
-            collector.claim(ref, f"{PurePosixPath(member.name).parent}/" if inside else member.name)
-        found[member.path] = reader, ref
-    return found
+def _read_paired(
+    paired: Paired, collector: Collector, classes: dict[str, Member], colours: dict[int, str]
+) -> None:
+    if paired.member.ending not in IMAGES:
+        _READERS[paired.member.ending](paired, collector)
+        return
+    from examiner.formats.label_images import read_image  # with Pillow, which JSON does without
+
+    its_classes = classes.get(paired.member.path.replace(_OBJECTS, _CLASSES))
+    read_image(paired, collector, its_classes, colours)
 
 
-def _read_if_coco(member: Member, collector: Collector, alone: bool) -> bool:
-    """A file by itself may have any name. Among others, its ending must say that it is JSON."""
-    if not alone and member.ending not in _JSON:
-        return False
-    data = member.read()
-    if data[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"):
-        raise Refusal(f"It is a pickle. {PICKLE}")
-    start = data.removeprefix(codecs.BOM_UTF8).lstrip()
-    if member.ending not in _JSON and not start.startswith((b"[", b"{", GZIP_START)):
-        return False
-    content = coco.parse(data)
-    ref = collector.pictures.of_path(member.path)
-    if not (alone or ref or coco.is_coco(content)):
-        return False
-    if ref and content == []:
-        collector.claim(ref, member.name)
-    coco.read_coco(content, member.name, collector)
-    return True
+def _hash(all_answers: Iterable[Answers]) -> str:
+    """Saved runs carry it, so its input is spelt out here, whatever becomes of the classes."""
+    digest = hashlib.sha256()
+    for answers in all_answers:
+        pictures = [
+            {
+                "size": answer.size,
+                "reports": [
+                    {"mask": each.mask, "asserted": each.asserted, "confidence": each.confidence}
+                    for each in answer.reports
+                ],
+                "doubts": (),
+                "failure": None,
+            }
+            for answer in answers.pictures
+        ]
+        line = {"family": answers.family, "number": answers.number, "pictures": pictures}
+        digest.update(to_json(line))
+    return digest.hexdigest()[:16]
 
 
 def _nothing_belongs(members: list[Member], pictures: PictureNames) -> Refusal:
     names = ", ".join(member.name for member in members[:3])
     found = f"None of its files ({names}) belongs to this exam" if members else "It holds no files"
-    return Refusal(f"{found}. {_FORMS}. The first stems are {pictures.some_stems()}.")
+    return Refusal(f"{found}. {FORMS}. The first stems are {pictures.some_stems()}.")

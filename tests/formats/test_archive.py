@@ -1,7 +1,10 @@
+import bz2
 import gzip
+import lzma
 import os
 import pickle
 import stat
+import tarfile
 import zipfile
 
 import pytest
@@ -12,6 +15,7 @@ from support.hand_ins import (
     STEM,
     G,
     H,
+    as_bytes,
     folder_of,
     holds,
     picture,
@@ -19,6 +23,7 @@ from support.hand_ins import (
     record,
     refusal,
     runs,
+    tar_of,
     write,
     zip_of,
 )
@@ -26,7 +31,7 @@ from support.hand_ins import (
 PNG = picture(G)
 
 
-@pytest.fixture(params=[folder_of, zip_of])
+@pytest.fixture(params=[folder_of, zip_of, tar_of])
 def packed(request, tmp_path):
     return lambda files: request.param(tmp_path / "hand-in", files)
 
@@ -97,9 +102,10 @@ def test_two_answers_to_one_picture_are_never_added_up(packed, other):
 
 
 @pytest.mark.parametrize("name", ["../x.png", "a/../../x", "/x.png", "..\\x.png", "C:\\x.png"])
-def test_a_path_out_of_the_zip_is_refused(tmp_path, name):
-    path = zip_of(tmp_path / "a.zip", {f"{STEM}.png": PNG, name: PNG})
-    assert "leads out of the zip" in refusal(path)
+@pytest.mark.parametrize("pack", [zip_of, tar_of])
+def test_a_path_out_of_the_archive_is_refused(tmp_path, name, pack):
+    path = pack(tmp_path / "a.zip", {f"{STEM}.png": PNG, name: PNG})
+    assert "leads out of the archive" in refusal(path)
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -167,3 +173,51 @@ def test_a_packing_that_cannot_be_bounded_is_refused(tmp_path):
 def test_a_name_twice_in_a_zip_is_refused(tmp_path):
     path = zip_of(tmp_path / "a.zip", {f"a/{STEM}.png": PNG, f"a\\{STEM}.png": PNG})
     assert "two files called" in refusal(path)
+
+
+@pytest.mark.parametrize("packing", ["", "gz", "bz2", "xz"])
+def test_a_tar_is_known_by_its_content(tmp_path, packing):
+    files = {f"./top/{STEM}.png": PNG, f"./top/._{STEM}.png": "x" * 2000}
+    assert holds(tar_of(tmp_path / "masks", files, packing), G)
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_one_file_may_be_packed(tmp_path, module):
+    assert holds(write(tmp_path / "results", module.compress(as_bytes([record()]))), G)
+
+
+def test_another_packing_is_named(tmp_path):
+    assert "packed as 7z" in refusal(write(tmp_path / "a.7z", b"7z\xbc\xaf\x27\x1c"))
+
+
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE])
+def test_a_link_in_a_tar_is_refused(tmp_path, kind):
+    link = tarfile.TarInfo("ordinary-10038-2.png")
+    link.type, link.linkname = kind, f"{STEM}.png"
+    assert "is a link" in refusal(tar_of(tmp_path / "a.tgz", {f"{STEM}.png": PNG, link: ""}))
+
+
+def test_a_tar_that_loses_its_later_files_is_refused_not_marked_short(tmp_path):
+    files = {f"{STEM}.txt": "0", "ordinary-10038-2.txt": "0"}
+    data = (path := tar_of(tmp_path / "a.tar", files, "")).read_bytes()
+    assert "cut short" in refusal(write(path, data[:1024]))
+    assert "header is unreadable" in refusal(write(path, data[:1024] + b"x" + data[1025:]))
+
+
+def test_a_tar_is_not_unpacked_past_the_limit_to_skip_a_file_or_read_a_header(tmp_path):
+    def claiming(name, kind):
+        entry = tarfile.TarInfo(name)
+        entry.size, entry.type = 2**32, kind
+        return write(tmp_path / "a.tgz", gzip.compress(entry.tobuf() + bytes(2000)))
+
+    assert "limit of 2,048 MiB" in refusal(claiming(".hidden", tarfile.REGTYPE))
+    assert "limit of 256 MiB" in refusal(claiming("a.json", tarfile.REGTYPE))
+    assert "tar is damaged" in refusal(claiming("header", tarfile.XHDTYPE))
+
+
+def test_gzips_within_a_hand_in_count_as_unpacked(packed, monkeypatch):
+    data = gzip.compress(b"[" + b" " * 6000 + b"]")
+    path = packed({f"{ref.stem}.json.gz": data for ref in REFS[:2]})
+    assert holds(path)
+    monkeypatch.setattr(archive, "MAX_TOTAL_BYTES", 9000)
+    assert "limit" in refusal(path)

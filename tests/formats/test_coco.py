@@ -15,8 +15,10 @@ from support.hand_ins import (
     G,
     H,
     block,
+    folder_of,
     holds,
     listed_runs,
+    noted,
     read,
     record,
     refusal,
@@ -104,9 +106,10 @@ def test_a_whole_files_numbering_is_never_mixed_with_the_exams(saved):
         ({"size": SIZE, "counts": "O"}, "negative"),
         ({"size": SIZE, "counts": [0.5, 76799.5]}, "whole numbers"),
         ({"size": SIZE, "counts": str(runs(G)["counts"].encode())}, ".decode()"),
-        ([[50, 100, 70, 140]], "Boxes are not masks"),
         ([50, 100, 20, 40], "Boxes are not masks"),
-        ([CORNERS, [1, 2]], "not 3 points"),
+        ([CORNERS, [1, 2, 3]], "not 3 points"),
+        ([[50, 100], [70, 100], [70, 140]], "written flat"),
+        ([[1, 1, 2, 1, 2, 2]] * 10_001, "limit of 10,000 polygons"),
         ([[*CORNERS, 5]], "not 3 points"),
         ([[[50, 100], [70, 100], [70, 140]]], "written flat"),
         ([(np.reshape(CORNERS, (4, 2)) / (320, 240)).ravel().tolist()], "scaled to 0..1"),
@@ -220,3 +223,73 @@ def test_the_hash_follows_the_reports_not_their_order_or_coding(saved):
 )
 def test_other_json_is_refused(saved, content, said):
     assert said in refusal(saved(content))
+
+
+@pytest.mark.parametrize("sliver", [[5, 5, 9, 5], [5, 5], []])
+def test_a_sliver_is_dropped_with_a_note(saved, sliver):
+    path = saved([record([sliver, CORNERS])])
+    assert holds(path, G)
+    assert "record 1: A polygon of under 3 points" in noted(path)
+
+
+def test_a_record_that_is_only_a_sliver_is_dropped_unless_all_are(saved):
+    assert holds(saved([record([[5, 5, 9, 5]]), record()]), G)
+    assert "Boxes are not masks" in refusal(saved([record([[50, 100, 70, 140]])]))
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.ndjson", "a.json", "a.jsonl.gz"])
+@pytest.mark.parametrize("end", ["\n", "\r\n\r\n"])
+def test_json_lines(tmp_path, name, end):
+    data = "".join(json.dumps(each) + end for each in (record(), record(runs(H)))).encode()
+    path = write(tmp_path / name, gzip.compress(data) if name.endswith("gz") else data)
+    assert holds(path, G, H)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [record()],
+        [[record()], []],
+        [{"file_name": f"{STEM}.png", "image_id": 0, "annotations": [{"segmentation": runs(G)}]}],
+        [{"file_name": f"{STEM}.png", "segmentation": runs(G)}, {"image_id": 1, "annotations": []}],
+    ],
+    ids=["one line", "a list a picture", "Detectron2", "by name"],
+)
+def test_what_a_line_may_hold(tmp_path, lines):
+    files = {"a.jsonl": "\n".join(map(json.dumps, lines)), "log.jsonl": '{"loss": 1}\n{"loss": 0}'}
+    assert holds(folder_of(tmp_path, files), G)
+
+
+def test_a_bad_line_is_named_and_results_saved_twice_are_not_added_up(saved):
+    line = json.dumps(record())
+    assert "line 3 column" in refusal(saved(f"{line}\n{line}\n{line[:-9]}"))
+    assert "not valid JSON" in refusal(saved(f"[{line}]\n[{line}]"))
+
+
+SAM = [{"segmentation": runs(G), "predicted_iou": 0.75, "stability_score": 0.9}]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {f"{STEM}.json": SAM},
+        {f"sam_{STEM}_masks.json": SAM, "sam_ordinary-10038-2_masks.json": []},
+        {f"{STEM}/masks.json": SAM},
+        {f"{STEM}.json": [SAM[0] | {"image_id": 0}]},
+        {f"{STEM}.json": {"annotations": SAM}},
+        {"sa_1.json": {"image": {"file_name": f"{STEM}.jpg"}, "annotations": SAM}},
+    ],
+)
+def test_a_json_file_a_picture(tmp_path, files):
+    assert holds(folder_of(tmp_path, files), G)
+    assert reports(tmp_path)[0].confidence == 0.75
+
+
+def test_records_that_name_no_picture_are_refused(saved):
+    assert "name the file after its picture" in refusal(saved(SAM))
+
+
+def test_a_pictures_json_without_masks_is_refused_only_if_nothing_else_answers(tmp_path):
+    folder_of(tmp_path, {f"{STEM}.json": {"shapes": []}, "ordinary-10038-2.txt": ""})
+    assert "export as COCO" in refusal(tmp_path)
+    assert holds(folder_of(tmp_path, {f"{STEM}.txt": ""}))

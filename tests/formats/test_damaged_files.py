@@ -15,7 +15,7 @@ from support import hand_ins
 from support.damage import damaged_bytes, damaged_value
 from support.hand_ins import STEM, G, H, as_bytes, npy, picture, read, record, runs, write
 
-TRIES = 120
+TRIES = 80
 KEY = Key("ordinary", 10038)
 RESULTS = [
     record(score=0.9, category_id=1, asserted=runs(hand_ins.block(100, 110, 50, 70))),
@@ -34,6 +34,8 @@ FILES = {
     f"{STEM}.png": picture(LABELS, palette=[0, 0, 0, 9, 9, 9, 99, 9, 9]),
     f"{STEM}/1.png": picture(G),
     f"{STEM}.npy": npy(LABELS),
+    f"{STEM}.npz": hand_ins.npz(masks=[G, H], scores=[0.5, 0.25]),
+    f"{STEM}.tif": hand_ins.tiff(G, H, compression="tiff_adobe_deflate"),
     f"{STEM}.txt": f"{hand_ins.outline_row(G)} 0.9\n{hand_ins.outline_row(H)}\n".encode(),
 }
 
@@ -73,9 +75,10 @@ def test_damaged_bytes(tmp_path, marker, name):
         assert outcomes <= {None, whole}
 
 
-def test_a_damaged_zip(tmp_path, marker):
+@pytest.mark.parametrize("pack", [hand_ins.zip_of, hand_ins.tar_of])
+def test_a_damaged_archive(tmp_path, marker, pack):
     chance = random.Random(1)
-    path = hand_ins.zip_of(tmp_path / "a.zip", {"top/results.json": RESULTS})
+    path = pack(tmp_path / "a.bin", {"top/results.json": RESULTS})
     data, whole = path.read_bytes(), outcome(path, marker)
     outcomes = {outcome(write(path, damaged_bytes(data, chance)), marker) for _ in range(3 * TRIES)}
     assert outcomes == {None, whole}

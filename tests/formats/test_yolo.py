@@ -11,6 +11,7 @@ from support.hand_ins import (
     block,
     folder_of,
     holds,
+    noted,
     outline_row,
     picture,
     read,
@@ -94,3 +95,36 @@ def test_pieces_are_joined_by_the_shortest_thread(saved):
     (report,) = reports(saved(yolo_row(pieces)))
     assert report.mask[pieces].all()
     assert report.mask.sum() == pieces.sum() + 10
+
+
+DISC = np.hypot(*np.ogrid[-131:109, -203:117]) < 40
+
+
+@pytest.mark.parametrize("scale", [1, 2, 4])
+def test_an_outline_traced_at_the_networks_size_is_exact(saved, scale):
+    enlarged = DISC.repeat(scale, axis=0).repeat(scale, axis=1)
+    assert holds(saved(outline_row(enlarged)), DISC)
+
+
+@pytest.mark.parametrize("decimals", [3, 4, 5, 6, 16])
+def test_points_rounded_to_some_decimals_keep_their_pixel(saved, decimals):
+    numbers = [f"{float(word):.{decimals}f}" for word in outline_row(DISC).split()[1:]]
+    assert holds(saved(" ".join(["0", *numbers])), DISC)
+
+
+def test_a_row_of_two_points_in_line_is_a_sliver_not_a_box(saved):
+    assert holds(path := saved(f"{ROW}\n0 0.5 0.25 0.50625 0.25 0.9"), G)
+    assert "line 2: A polygon of under 3 points" in noted(path)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"data.yaml": "nc: 2\nnames: ['bowl', 'wine glass']"},
+        {"data.yaml": "names:\r\n  0: bowl\r\n  1: wine glass"},
+        {"classes.txt": "bowl\r\nwine glass\r\n"},
+    ],
+)
+def test_a_class_may_be_chosen_by_its_name(tmp_path, files):
+    files = files | {f"labels/{STEM}.txt": f"1{ROW[1:]}\n{outline_row(H)}"}
+    assert holds(folder_of(tmp_path, files), G, category="wine glass")

@@ -1,6 +1,7 @@
 """Hand-ins as other tools write them: by pycocotools, Pillow and OpenCV, never by our own code."""
 
 import json
+import tarfile
 import zipfile
 from io import BytesIO
 
@@ -57,6 +58,29 @@ def npy(array):
     return file.getvalue()
 
 
+def npz(*arrays, **named):
+    np.savez_compressed(file := BytesIO(), *arrays, **named)
+    return file.getvalue()
+
+
+def tiff(*pages, **options):
+    first, *rest = (Image.fromarray(np.ascontiguousarray(page)) for page in pages)
+    first.save(file := BytesIO(), "TIFF", save_all=True, append_images=rest, **options)
+    return file.getvalue()
+
+
+def whole_file(*file_names, masks=(G, H), first_id=0):
+    """A labelling tool's COCO file, with its own ids. The masks are in the first picture."""
+    return {
+        "categories": [{"id": 1, "name": "glass"}],
+        "images": [
+            {"id": at, "file_name": name, "width": SHAPE[1], "height": SHAPE[0]}
+            for at, name in enumerate(file_names, first_id)
+        ],
+        "annotations": [record(runs(mask), image_id=first_id, category_id=1) for mask in masks],
+    }
+
+
 def outline_row(mask):
     """As Ultralytics writes a mask of one piece."""
     pixels = np.ascontiguousarray(mask, dtype=np.uint8)
@@ -89,8 +113,17 @@ def zip_of(path, files, method=zipfile.ZIP_DEFLATED):
     return path
 
 
-def read(path, category=None):
-    return read_submission(path, REFS, category)
+def tar_of(path, files, packing="gz"):
+    with tarfile.open(path, f"w:{packing}") as archive:
+        for name, content in files.items():
+            entry = name if isinstance(name, tarfile.TarInfo) else tarfile.TarInfo(name)
+            entry.size = len(data := as_bytes(content))
+            archive.addfile(entry, BytesIO(data))
+    return path
+
+
+def read(path, category=None, refs=REFS, **options):
+    return read_submission(path, refs, category, **options)
 
 
 def reports(path, category=None):
@@ -104,9 +137,13 @@ def holds(path, *masks, category=None):
     return sorted(found) == sorted(mask.tobytes() for mask in masks)
 
 
-def refusal(path, category=None):
+def noted(path, category=None):
+    return " ".join(read(path, category).notes)
+
+
+def refusal(path, category=None, refs=REFS):
     with pytest.raises(Refusal) as caught:
-        read(path, category)
+        read(path, category, refs)
     return str(caught.value)
 
 

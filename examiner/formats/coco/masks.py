@@ -10,10 +10,12 @@ from hotcoco import mask as rle
 from examiner.answers import Shape, decode
 from examiner.errors import Refusal
 from examiner.formats.outlines import Outline, check_length
-from examiner.returned import wrong_shape
+from examiner.returned import checked_parts, most_coded_bytes, too_ragged, wrong_shape
 
 _CODE = re.compile("[0-o]*[0-O]")
 """The characters of compressed runs; the later ones say that a number goes on."""
+MAX_POLYGONS = 10_000
+"""Of one mask. Merging them takes time by the square of their number."""
 _AGAIN = "Encode the mask again, with pycocotools.mask.encode."
 
 
@@ -35,12 +37,14 @@ def runs_of(given: dict[str, Any], shape: Shape) -> str:
 
 
 def _compressed(counts: str, shape: Shape) -> str:
-    if counts.startswith(("b'", 'b"')):
-        raise Refusal(
-            f"counts is {reprlib.repr(counts)}, which is str() of Python's bytes. "
-            'Write rle["counts"].decode() instead.'
-        )
+    if len(counts) > shape[0] * shape[1] and len(counts) > most_coded_bytes(shape):
+        raise too_ragged(shape)
     if not _CODE.fullmatch(counts):
+        if counts.startswith(("b'", 'b"')):
+            raise Refusal(
+                f"counts is {reprlib.repr(counts)}, which is str() of Python's bytes. "
+                'Write rle["counts"].decode() instead.'
+            )
         raise Refusal(f"counts is {reprlib.repr(counts)}: cut short, or not COCO's code. {_AGAIN}")
     try:
         rle.area({"size": list(shape), "counts": counts})
@@ -59,25 +63,44 @@ def _wrong_sum(fault: str, shape: Shape) -> Refusal:
     return Refusal(f"The runs {fault} the picture's {shape[0] * shape[1]:,} pixels. {_AGAIN}")
 
 
-def outlines_of(given: list[Any], shape: Shape) -> list[Outline]:
-    """COCO has a list of polygons; a single one, without that list, is taken too."""
-    polygons = given if isinstance(given[0], list) else [given]
+def checked_asserted(mask: str, asserted: str, shape: Shape) -> str | None:
+    """None if it is empty."""
+    parts = checked_parts(decode(mask, shape), decode(asserted, shape), None)
+    return None if parts.asserted is None else asserted
+
+
+def outlines_of(given: list[Any], shape: Shape) -> tuple[list[Outline], int]:
+    """The polygons, and how many slivers were dropped. One without COCO's list is taken too."""
+    polygons = [given]
+    if isinstance(given[0], list):
+        # A list of points, [[x, y], [x, y], [x, y]], is a polygon wrongly written.
+        is_points = len(given) > 2 and all(_is_sliver(each) and len(each) == 2 for each in given)
+        polygons = [each for each in given if is_points or not any(given) or not _is_sliver(each)]
+    if len(polygons) > MAX_POLYGONS:
+        raise Refusal(f"It is past the limit of {MAX_POLYGONS:,} polygons. Give it as runs.")
     outlines = [_outline(polygon, shape) for polygon in polygons]
-    if 0 < max(np.abs(points).max() for points in outlines) <= 1.5:
+    if 0 < max((np.abs(points).max() for points in outlines), default=0) <= 1.5:
         raise Refusal(
             f"The polygon {reprlib.repr(polygons[0])} looks scaled to 0..1. COCO's are in pixels: "
             f"multiply x by {shape[1]} and y by {shape[0]}."
         )
     check_length(outlines, shape)
-    return outlines
+    return outlines, len(given) - len(polygons) if isinstance(given[0], list) else 0
+
+
+def _is_numbers(polygon: Any) -> bool:
+    return isinstance(polygon, list) and set(map(type, polygon)) <= {int, float}
+
+
+def _is_sliver(polygon: Any) -> bool:
+    return _is_numbers(polygon) and len(polygon) in (0, 2, 4)
 
 
 def _outline(polygon: Any, shape: Shape) -> Outline:
-    is_numbers = isinstance(polygon, list) and set(map(type, polygon)) <= {int, float}
-    if not is_numbers or len(polygon) < 6 or len(polygon) % 2:
+    if not _is_numbers(polygon) or len(polygon) < 6 or len(polygon) % 2:
         raise Refusal(
             f"The polygon {reprlib.repr(polygon)} is not 3 points or more, written flat as "
-            "[x1, y1, x2, y2, x3, y3, ...]. Boxes are not masks; leave out smaller pieces."
+            "[x1, y1, x2, y2, x3, y3, ...]. Boxes are not masks."
         )
     for values, side in ((polygon[0::2], shape[1]), (polygon[1::2], shape[0])):
         if far := [value for value in values if not -side <= value <= 2 * side]:

@@ -1,78 +1,191 @@
-"""Reading COCO results, BOP results (which add `scene_id`) and whole COCO files."""
+"""Reading JSON: COCO and BOP results, whole COCO files, and a file or a line for each picture."""
 
-import json
+import codecs
+import re
 import reprlib
+from collections import defaultdict
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from examiner.answers import CodedReport, Shape, decode
+from examiner.answers import Shape
 from examiner.errors import Refusal
-from examiner.formats.archive import unpacked
-from examiner.formats.coco import masks as coco_masks
+from examiner.formats import archive
+from examiner.formats.archive import Member
 from examiner.formats.coco.exam_file import EXAM_FILE
+from examiner.formats.coco.images import Images, by_id
+from examiner.formats.coco.json_text import parse
+from examiner.formats.coco.masks import runs_along_rows
+from examiner.formats.coco.records import (
+    add_record,
+    has_masks,
+    masks_of,
+    no_records,
+    one_id,
+    picture_key,
+    records_of,
+)
 from examiner.formats.collector import Collector
 from examiner.formats.names import PictureRef, whole_number
-from examiner.returned import checked_confidence, checked_parts
+from examiner.formats.pairing import NO_MASKS, PICTURE
 
-_SAMPLE = 40
+ENDINGS = (".json", ".jsonl", ".ndjson", ".gz", ".bz2", ".xz")
+_BOP_FILE = re.compile(r"scene_gt_coco(?:_(.+))?\.json")
+_SAMPLE = 16
 """How many masks are unpacked to see which way their runs go."""
 _ALONG_ROWS = (
     "The runs seem to go along rows. They are marked as COCO defines them, down columns, which "
     "makes streaks of them. Encode np.asfortranarray(mask), or flatten with order='F'."
 )
-_OUTSIDE = (
-    "A polygon reaches outside the picture, and is cut at its border. If it was made at the "
-    "network's size, or with x and y swapped, correct that."
-)
+_OTHER_VERSION = "Not read: it is another sensor's, or repeats scene_gt_coco.json."
 
 
-def parse(data: bytes) -> Any:
-    data = unpacked(data)
-    try:
-        return json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(
-            f"It is not valid JSON: {error}. Write one list of records, with json.dump."
-        ) from None
+class JsonReader:
+    """Reads a hand-in's JSON files, and keeps what they say of its other files."""
+
+    def __init__(self, path: Path, members: list[Member], collector: Collector) -> None:
+        self.has_read = False
+        self.taken: set[str] = set()
+        """The paths of the files that are dealt with."""
+        self.unread: list[tuple[Member, PictureRef, Refusal]] = []
+        """Files that are named after a picture but hold no masks, and why not."""
+        self._path, self._collector, self._alone = path, collector, len(members) == 1
+        self._by_file_name = defaultdict(list)
+        for member in members:
+            self._by_file_name[member.file_name].append(member)
+        self._pictures_beside: dict[str, Member] = {}
+        self._coded: list[tuple[str, Shape, str]] = []
+        self._bytes = 0
+
+    def read(self, member: Member) -> None:
+        """A file by itself may have any name. Among others, its ending must say that it is JSON."""
+        if not self._alone and member.ending not in ENDINGS:
+            return
+        data = member.read()
+        if data[:2] in (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"):
+            raise Refusal(f"It is a pickle. {archive.PICKLE}")
+        starts = (b"[", b"{", *archive.PACKINGS)
+        if member.ending in ENDINGS or data.removeprefix(codecs.BOM_UTF8).lstrip().startswith(
+            starts
+        ):
+            self.taken.add(member.path)
+            if self._is_other_version(member):
+                self._collector.warn(_OTHER_VERSION, member.name)
+            else:
+                self._read_data(archive.unpacked(data), member)
+
+    def finish(self) -> None:
+        if self.has_read:
+            for path, member in self._pictures_beside.items():
+                if path not in self.taken:
+                    self.taken.add(path)
+                    self._collector.warn(PICTURE, member.name)
+        sample = self._coded[:: len(self._coded) // _SAMPLE + 1]
+        streaked = [name for mask, shape, name in sample if runs_along_rows(mask, shape)]
+        if 4 * len(streaked) > len(sample):
+            self._collector.warn(_ALONG_ROWS, streaked[0])
+
+    def _read_data(self, data: bytes, member: Member) -> None:
+        self._bytes += len(data)
+        if self._bytes > archive.MAX_TOTAL_BYTES:
+            raise archive.too_much()
+        if not self._alone and data[257:262] == b"ustar":
+            self._collector.warn(NO_MASKS, member.name)
+            return
+        content = parse(data, in_lines=bool(re.search(r"\.(jsonl|ndjson)", member.name.lower())))
+        whole, pictures = content if isinstance(content, dict) else {}, self._collector.pictures
+        own = by_id(whole.get("images"), "file_name")
+        images = Images(pictures, own, member.path, self._scene_of(member))
+        records = records_of(content)
+        self._find_pictures(member, [image["file_name"] for image in own.values()], bool(records))
+        if records is None or not (self._alone or has_masks(records)):
+            if self._alone:
+                raise no_records(content)
+            named = images.named()
+            if len(named.refs) != 1 or own or not (records == [] or named.exact):
+                self._collector.warn(NO_MASKS, member.name)
+                return
+            if records != []:
+                self.unread.append((member, named.refs[0], no_records(content)))
+                return
+        self.has_read = True
+        _check_exam(whole.get("exam"), pictures.refs[0].exam)
+        categories = by_id(whole.get("categories"), "name")
+        self._collector.name_categories({key: each["name"] for key, each in categories.items()})
+        self._collector.listed.update(ref.stem for ref in images.listed())
+        its_picture = None
+        if not own and one_id(records) and len((named := images.named()).refs) == 1:
+            its_picture = named.refs[0] if named.exact else None
+            if not records:
+                self._collector.claim(named.refs[0], member.name)
+        self._read_records(records, member, images, its_picture)
+
+    def _read_records(
+        self, records: list[Any], member: Member, images: Images, named: PictureRef | None
+    ) -> None:
+        collector, name = self._collector, member.name
+        known: dict[object, tuple[PictureRef, bool]] = {}
+        for number, record in enumerate(records, 1):
+            try:
+                key = picture_key(record)
+                if (found := known.get(key)) is None:
+                    ref = named or images.ref_of(record)
+                    found = ref, collector.claim(ref, name)
+                    if key is not None:
+                        known[key] = found
+                ref, counts = found
+                if "segments_info" in record:
+                    self._read_panoptic(record, member, ref)
+                elif counts:
+                    for each in masks_of(record):
+                        if coded := add_record(each, ref, (name, number), collector):
+                            self._coded.append((coded, ref.shape, name))
+            except Refusal as refusal:
+                raise Refusal(f"record {number}: {refusal}") from None
+
+    def _read_panoptic(self, record: dict[str, Any], member: Member, ref: PictureRef) -> None:
+        from examiner.formats.coco.panoptic import read_segments
+
+        name = _last_part(str(record.get("file_name")))
+        found = self._by_file_name.get(name, [])
+        # By the format's custom, NAME.json has its pictures in NAME/.
+        custom = [each for each in found if each.folder == member.path.rpartition(".")[0]]
+        found = custom or [each for each in found if "panoptic" in each.name.lower()] or found
+        if len(found) != 1:
+            raise Refusal(
+                f"The hand-in is COCO panoptic, and has {len(found)} files called {name[:200]!r}."
+                " Hand in the folder that holds both NAME.json and its id pictures, in NAME/."
+            )
+        if found[0].path in self.taken:
+            raise Refusal(f"An earlier record names {found[0].name} too. Give each its own.")
+        self.taken.add(found[0].path)
+        if ref.counts:
+            read_segments(record["segments_info"], found[0], ref, self._collector)
+
+    def _find_pictures(self, member: Member, names: list[str], has_records: bool) -> None:
+        """The files that a whole COCO file lists as its images are pictures, not label images."""
+        for name in names:
+            for each in self._by_file_name.get(_last_part(name), ()):
+                if has_records or each.path == f"{member.folder}/{name}":
+                    self._pictures_beside[each.path] = each
+
+    def _scene_of(self, member: Member) -> int | None:
+        if not _BOP_FILE.fullmatch(member.file_name):
+            return None
+        return whole_number(member.folder.rpartition("/")[2] or self._path.resolve().parent.name)
+
+    def _is_other_version(self, member: Member) -> bool:
+        """BOP has a file for each sensor, and a copy with other boxes, NAME_modal.json."""
+        bop, sensor = _BOP_FILE.fullmatch(member.file_name), self._collector.pictures.refs[0].sensor
+        if not bop or not bop[1]:
+            return False
+        if bop[1].endswith("modal"):
+            plain = self._by_file_name.get(re.sub("_a?modal", "", member.file_name), ())
+            return any(each is not member and each.folder == member.folder for each in plain)
+        return sensor is not None and not f"_{bop[1]}".endswith(f"_{sensor}")
 
 
-def is_coco(content: Any) -> bool:
-    """Whether it holds masks, unlike the settings, logs and exam.json that lie beside them."""
-    if isinstance(content, list):
-        keys = (entry.keys() for entry in content if isinstance(entry, dict))
-        return any(each & {"image_id", "segmentation"} for each in keys)
-    return isinstance(content, dict) and bool(content.get("annotations"))
-
-
-def read_coco(content: Any, name: str, collector: Collector) -> None:
-    records = content.get("annotations") if isinstance(content, dict) else content
-    if not isinstance(records, list):
-        raise Refusal(
-            f"It holds {reprlib.repr(content)}. COCO results are a list of records, each with "
-            "image_id and segmentation, or an object with such a list under annotations."
-        )
-    own_images: dict[object, dict[str, Any]] = {}
-    if isinstance(content, dict):
-        _check_exam(content.get("exam"), collector.pictures.refs[0].exam)
-        own_images = _by_id(content.get("images"), "file_name")
-        for key, category in _by_id(content.get("categories"), "name").items():
-            collector.category_names[str(key)] = category["name"][:60]
-    coded: list[tuple[str, Shape]] = []
-    for number, record in enumerate(records, 1):
-        try:
-            ref = _ref_of(record, own_images, collector)
-            collector.claim(ref, name)
-            if collector.wants(record.get("category_id")):
-                report = _report(record, ref.shape, f"{name}, record {number}", collector)
-                collector.add(ref, report)
-                if isinstance(record["segmentation"], dict):
-                    coded.append((report.mask, ref.shape))
-        except Refusal as refusal:
-            raise Refusal(f"record {number}: {refusal}") from None
-    sample = coded[:: len(coded) // _SAMPLE + 1]
-    if 4 * sum(coco_masks.runs_along_rows(*each) for each in sample) > len(sample):
-        collector.warn(_ALONG_ROWS, name)
+def _last_part(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _check_exam(named: Any, fingerprint: str | None) -> None:
@@ -83,78 +196,3 @@ def _check_exam(named: Any, fingerprint: str | None) -> None:
             f"It was made from the {EXAM_FILE} of the exam {reprlib.repr(found)}, but this exam is "
             f"{fingerprint!r}. Give --exam that export, or make the masks from these pictures."
         )
-
-
-def _plain(identifier: object) -> object:
-    number = whole_number(identifier)
-    return str(identifier) if number is None else number
-
-
-def _by_id(entries: Any, text: str) -> dict[object, dict[str, Any]]:
-    """Those entries of a whole COCO file's list that have a text under this key."""
-    listed = entries if isinstance(entries, list) else []
-    named = [entry for entry in listed if isinstance(entry, dict) and type(entry.get(text)) is str]
-    by_id = {_plain(entry.get("id")): entry for entry in named}
-    if any(by_id[_plain(entry.get("id"))][text] != entry[text] for entry in named):
-        raise Refusal(f"Two entries with different {text}s have one id. Give each its own.")
-    return by_id
-
-
-def _ref_of(
-    record: Any, own_images: dict[object, dict[str, Any]], collector: Collector
-) -> PictureRef:
-    if not isinstance(record, dict) or "image_id" not in record:
-        raise Refusal(f"Got {reprlib.repr(record)}; give an object with image_id and segmentation.")
-    image_id, scene_id = record["image_id"], record.get("scene_id")
-    if not own_images or scene_id is not None:
-        return collector.pictures.of_record(image_id, scene_id)
-    if (image := own_images.get(_plain(image_id))) is None:
-        if whole_number(image_id) is None:
-            return collector.pictures.of_record(image_id)
-        raise Refusal(
-            f"image_id {reprlib.repr(image_id)} is not among the ids in this file's images, "
-            f"{reprlib.repr(list(own_images))}. List every picture there, or leave images out."
-        )
-    # Labelling tools number the pictures afresh, so a file's own list outranks the exam's ids.
-    ref = collector.pictures.of_path(image["file_name"])
-    if ref is None:
-        raise Refusal(
-            f"images calls its picture {image['file_name'][:200]!r}, which is none of this exam's: "
-            f"{collector.pictures.some_stems()}... Keep the pictures' names, or leave images out."
-        )
-    size = image.get("height", ref.shape[0]), image.get("width", ref.shape[1])
-    if size != ref.shape:
-        raise Refusal(
-            f"images gives {ref.stem} the height and width {reprlib.repr(size)}, but they are "
-            f"{ref.shape}. Undo any resizing."
-        )
-    return ref
-
-
-def _report(record: dict[str, Any], shape: Shape, where: str, collector: Collector) -> CodedReport:
-    mask, asserted = _runs(record.get("segmentation"), shape, where, collector), None
-    if record.get("asserted") not in (None, []):
-        try:
-            asserted = _runs(record["asserted"], shape, where, collector)
-        except Refusal as refusal:
-            raise Refusal(f"asserted: {refusal}") from None
-        if checked_parts(decode(mask, shape), decode(asserted, shape), None).asserted is None:
-            asserted = None
-    if "confidence" in record and "score" not in record:
-        collector.warn("confidence is not read. COCO's name for it is score.", where)
-    confidence = checked_confidence(record.get("score"))
-    return CodedReport(mask=mask, asserted=asserted, confidence=confidence)
-
-
-def _runs(given: Any, shape: Shape, where: str, collector: Collector) -> str:
-    if not given or not isinstance(given, dict | list):
-        raise Refusal(
-            f"Its segmentation is {'missing' if given is None else reprlib.repr(given)}; give "
-            "runs, as {size, counts}, or polygons. Boxes are not masks."
-        )
-    if isinstance(given, dict):
-        return coco_masks.runs_of(given, shape)
-    outlines = coco_masks.outlines_of(given, shape)
-    if any((points > np.add(shape[::-1], 2)).any() for points in outlines):
-        collector.warn(_OUTSIDE, where)
-    return coco_masks.filled(outlines, shape)

@@ -1,0 +1,48 @@
+"""JSON and JSON Lines, parsed within a bound on the memory that they take."""
+
+import json
+import re
+from typing import Any
+
+from examiner.errors import Refusal
+
+MAX_VALUES = 32_000_000
+"""A list or an object counts as four: `[]` is two bytes in a file, and sixty once parsed."""
+_GAP = re.compile(r"\s*")
+
+
+def parse(data: bytes, in_lines: bool) -> Any:
+    """Lines of records become one list. `in_lines` if the file's ending promises them."""
+    if 4 * len(data) > MAX_VALUES and _values_in(data) > MAX_VALUES:
+        raise Refusal(
+            f"It holds more than the limit of {MAX_VALUES:,} values. Keep only the confident "
+            "masks, as compressed runs, or split the file by picture."
+        )
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogatepass")
+        values = _values(text) if in_lines or text.strip() else [json.loads(text)]
+        if len(values) == 1:
+            return values[0]
+        if not in_lines and not all(isinstance(value, dict) for value in values):
+            raise ValueError("more follows its first value")
+    except (ValueError, RecursionError) as error:
+        raise Refusal(
+            f"It is not valid JSON: {error}. Write one list of records, with json.dump, "
+            "or a record on each line."
+        ) from None
+    return [each for value in values for each in (value if isinstance(value, list) else [value])]
+
+
+def _values_in(data: bytes) -> int:
+    return data.count(b",") + data.count(b"\n") + 4 * (data.count(b"[") + data.count(b"{"))
+
+
+def _values(text: str) -> list[Any]:
+    values: list[Any] = []
+    decoder, end = json.JSONDecoder(), 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        if values and "\n" not in gap[0] and "\r" not in gap[0]:
+            raise json.JSONDecodeError("Extra data", text, gap.end())
+        value, end = decoder.raw_decode(text, gap.end())
+        values.append(value)
+    return values

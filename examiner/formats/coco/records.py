@@ -1,0 +1,131 @@
+"""COCO's records: where a JSON file keeps them, and the report that each one makes."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Any
+
+from examiner.answers import CodedReport, Shape
+from examiner.errors import Refusal
+from examiner.formats.coco import masks
+from examiner.formats.collector import Collector
+from examiner.formats.names import PictureRef, whole_number
+from examiner.formats.outlines import BOX_LEFT_OUT, SLIVER
+from examiner.returned import checked_confidence
+
+Place = tuple[str, int]
+"""A file's name and a record's number, joined only if a note needs them."""
+
+_OUTSIDE = (
+    "A polygon reaches outside the picture, and is cut at its border. If it was made at the "
+    "network's size, or with x and y swapped, correct that."
+)
+
+
+def records_of(content: Any) -> list[Any] | None:
+    if not isinstance(content, dict):
+        return content if isinstance(content, list) else None
+    if isinstance(image := content.get("image"), dict) and "annotations" in content:  # as SA-1B
+        return [{"file_name": image.get("file_name"), "annotations": content["annotations"]}]
+    if content.keys() & {"segmentation", "segments_info"} or (
+        "annotations" in content and content.keys() & {"image_id", "file_name"}
+    ):
+        return [content]
+    return content["annotations"] if isinstance(content.get("annotations"), list) else None
+
+
+def has_masks(records: list[Any]) -> bool:
+    """Unlike the settings, logs and exam.json that lie beside them."""
+    keys = (record.keys() for record in records if isinstance(record, dict))
+    return any(each & {"image_id", "segmentation", "segments_info", "annotations"} for each in keys)
+
+
+def masks_of(record: dict[str, Any]) -> Sequence[Any]:
+    """A record is a mask, or a picture with a list of them, as Detectron2's are."""
+    if "segmentation" not in record and isinstance(record.get("annotations"), list):
+        return list(record["annotations"])
+    return (record,)
+
+
+def picture_key(record: Any) -> object:
+    """Alike for records that name their picture alike; None if that is not quickly seen."""
+    if type(record) is not dict:
+        return None
+    image_id, scene_id = record.get("image_id"), record.get("scene_id", 0.5)
+    if type(image_id) not in (int, str) or "file_name" in record:
+        return None
+    return (image_id, scene_id) if type(scene_id) in (int, float) else None
+
+
+def one_id(records: list[Any]) -> bool:
+    """Whether they all give one number, which a file named after a picture may choose freely."""
+    numbers = (
+        whole_number(each.get("image_id"))
+        if type(each) is dict and "scene_id" not in each
+        else None
+        for each in records
+    )
+    first = next(numbers, 0)
+    return first is not None and all(number == first for number in numbers)
+
+
+def no_records(content: Any) -> Refusal:
+    return Refusal(
+        f"It holds {reprlib.repr(content)}. COCO results are a list of records, each with "
+        "image_id and segmentation, or an object with such a list under annotations. "
+        "From a labelling tool, export as COCO."
+    )
+
+
+def add_record(record: Any, ref: PictureRef, place: Place, collector: Collector) -> str | None:
+    """Returns its mask, if that came as runs and was read."""
+    if not isinstance(record, dict):
+        raise Refusal(f"Got {reprlib.repr(record)}; give an object with a segmentation.")
+    if (group := collector.group_for(record.get("category_id"))) is None:
+        return None
+    given = record.get("segmentation")
+    if not given and group is collector.left_out:
+        _warn(BOX_LEFT_OUT, place, collector)
+        return None
+    if (mask := _runs(given, ref.shape, place, collector)) is None:
+        return None
+    asserted = None
+    if record.get("asserted") not in (None, []):
+        try:
+            asserted = _runs(record["asserted"], ref.shape, place, collector)
+        except Refusal as refusal:
+            raise Refusal(f"asserted: {refusal}") from None
+        asserted = asserted and masks.checked_asserted(mask, asserted, ref.shape)
+    confidence = checked_confidence(_score(record, place, collector))
+    collector.add(group, ref, CodedReport(mask=mask, asserted=asserted, confidence=confidence))
+    return mask if isinstance(given, dict) else None
+
+
+def _score(record: dict[str, Any], place: Place, collector: Collector) -> Any:
+    if "score" in record:
+        return record["score"]
+    if "confidence" in record:
+        _warn("confidence is not read. COCO's name for it is score.", place, collector)
+    estimate = record.get("predicted_iou")  # Segment Anything's, which nothing holds above 0
+    return max(estimate, 0) if isinstance(estimate, int | float) else None
+
+
+def _runs(given: Any, shape: Shape, place: Place, collector: Collector) -> str | None:
+    """None if it is all slivers."""
+    if given and isinstance(given, dict):
+        return masks.runs_of(given, shape)
+    if not given or not isinstance(given, list):
+        raise Refusal(
+            f"Its segmentation is {'missing' if given is None else reprlib.repr(given)}; give "
+            "runs, as {size, counts}, or polygons. Boxes are not masks; from a labelling tool, "
+            "export polygons or masks as COCO."
+        )
+    outlines, slivers = masks.outlines_of(given, shape)
+    if slivers:
+        _warn(SLIVER, place, collector)
+    if any((points > (shape[1] + 2, shape[0] + 2)).any() for points in outlines):
+        _warn(_OUTSIDE, place, collector)
+    return masks.filled(outlines, shape) if outlines else None
+
+
+def _warn(warning: str, place: Place, collector: Collector) -> None:
+    collector.warn(warning, f"{place[0]}, record {place[1]}")
