@@ -70,6 +70,18 @@ def cut(mask, glass, camera, random):
     return mask & (across > np.quantile(across[mask], random.uniform(0.1, 0.5)))
 
 
+def spilt(mask, glass, camera, random):
+    """Each mask takes in a disc at its edge, with a fifth of its own area."""
+    edge = np.argwhere(mask & ~ndimage.binary_erosion(mask))
+    row, column = edge[random.integers(len(edge))]
+    rows, columns = np.indices(mask.shape)
+    return mask | (np.pi * ((rows - row) ** 2 + (columns - column) ** 2) < mask.sum() / 5)
+
+
+def ragged_and_cut(mask, *given):
+    return ragged(cut(mask, *given), *given)
+
+
 def rig(*positions):
     return Cell(stations=[{"position_mm": at, "look_at_mm": CENTRE} for at in positions])
 
@@ -104,6 +116,8 @@ CASES = {
     "foot lost": Case(above(lambda glass: 0.06), stemmed_only=True),
     "foot and stem lost": Case(above(lambda glass: glass.stem_top), stemmed_only=True),
     "cut by an unknown object": Case(cut),
+    "cut and ragged": Case(ragged_and_cut),
+    "spilt onto the table": Case(spilt),
     "crowded family": Case(families=("crowded",)),
     "glasses 1.5 times the sizes told": Case(sizes=scaled(1 / 1.5)),
     "glasses 0.6 times the sizes told": Case(sizes=scaled(1 / 0.6)),

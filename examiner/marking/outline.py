@@ -4,204 +4,187 @@ The ray through each point of a mask's edge must graze one upright solid of revo
 on the table. docs/outline-step.md has the method, its limits and its errors.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from examiner.marking.outline_edges import Doubles, Edges, Outline, edges_of
-from examiner.marking.outline_solid import (
-    FOOT,
-    HEIGHT,
-    NUMBERS,
-    RIM,
-    STEM_TOP,
-    Grazer,
-    Misses,
-    X,
-    Y,
-    profile,
-    tidy,
-)
+from examiner.marking.outline_guesses import Guesses, Start, first_guesses
+from examiner.marking.outline_solid import GROWTH, NUMBERS, RIM, Grazer, Misses, Shape, X, Y, tidy
+from examiner.scene import Sizes
 
 __all__ = ["Outline", "Solid", "fit_outlines"]
 
-Sizes = Mapping[str, tuple[float, float]]
-
-LEAST_POINTS = 16
-ROUGH = (8.0, 5.0, 3.0, 2.0, 1.5)
-"""For each step from the starts, the miss in pixels at which a point's pull is halved."""
-FINE = 4
-GOOD = 0.85
+LEAST_POINTS = 32
+GOOD_SHARE = 0.92
+"""With less of the edge than this on the solid's outline, the search is widened."""
 LEAST_SHARE = 0.4
-MAX_DOUBT_MM = 10.0
-PRIOR = 1.0
-DAMP = 0.02
-GROW = 0.7
-FACING = 0.5
+MAX_DOUBT = 0.1
+"""The place's standard error, as a share of the glass's width."""
+SIZE_FACTORS = (2, 3)
+"""A solid this many times too large or small is no glass: if it fits poorly, and if well."""
+CLEARANCE_MM = 25
+"""Nor is one this near a camera, where it would explain any edge."""
+
+_FEW = ((0.15, 0.5), (0.5, 0.5), (0.85, 0.5))
+_MANY = ((-0.55, -0.4), (-0.2, 0.0), (0.3, 1.0), (0.7, 0.0), (1.0, 1.0), (1.3, 0.5), (1.9, 1.2))
+_FACING = 0.6
+"""Where the mask's edge and the outline turn further apart than this cosine, they only cross."""
+_DAMPING = 0.008 * np.diag([0.1, 0.1, 0.1, 1, 1, 5, 0.5, 5, 20])
+"""Shortens the steps of numbers that the edges hardly hold."""
+_GIVE = np.where(np.arange(NUMBERS) == GROWTH, 1e4, 4)
+"""The squared oddness past which a size loses its pull, so that masks can overrule its range.
+Growth never gives, or it would make up the difference between a glass and a wrong range."""
+_PIXEL = 0.8
+"""The scale at which fits are compared."""
+_RIVAL = 3
+"""A fit that costs this much more is e times less likely."""
+_MISFIT = 30
+"""What it costs to be no glass. A foot seen alone is as well explained by a flat disc."""
 
 
 class Solid(NamedTuple):
     x_mm: float
     y_mm: float
     width_mm: float
-    """The rim's."""
+    """At the rim."""
     height_mm: float
 
 
-class Guesses(NamedTuple):
-    """Solids, along each array's first axis, each with what is expected of its sizes."""
-
-    solids: Doubles
-    profiles: Doubles
-    tests: Doubles
-    """`tests @ solid - usual` is how unusual each size is, in standard deviations."""
-    usual: Doubles
-
-    def take(self, which: np.ndarray) -> "Guesses":
-        return Guesses._make(each[which] for each in self)
-
-    def oddness(self) -> Doubles:
-        odd: Doubles = (self.tests @ self.solids[..., None])[..., 0] - self.usual
-        return odd
+class _Search(NamedTuple):
+    rough: tuple[float, ...]
+    """The scale of each step from the starts: the miss, in pixels, that halves a point's weight."""
+    kept: int
+    fine_steps: int
+    outward: float
+    """How much more a point outside counts than one inside: hiding only shrinks a mask."""
 
 
-class Fit(NamedTuple):
-    solid: Doubles
+_QUICK = _Search(rough=(8, 4, 2, 1.5), kept=2, fine_steps=3, outward=1)
+_WIDE = _Search(rough=(8, 5, 3, 2, 1.5), kept=3, fine_steps=4, outward=4)
+
+
+class _Fit(NamedTuple):
     cost: float
+    solid: Solid
     share: float
+    """Of the firm points, those that lie on the solid's outline."""
     doubt_mm: float
-    noise: float
 
 
 def fit_outlines(outlines: Sequence[Outline], sizes: Sizes, *, told: bool = True) -> Solid | None:
-    """The glass that has these outlines, or None if they fix no place."""
+    """The glass that has these outlines, or None if they fix no place.
+
+    `sizes` are the kind's ranges. If the kind is not `told` they are the widest over all kinds,
+    and the glass may have no stem although they give one.
+    """
     edges = edges_of(outlines)
     if edges is None or np.count_nonzero(edges.firm) < LEAST_POINTS:
         return None
-    stemmed = "stem_mm" in sizes
-    shapes = [stemmed] if told or not stemmed else [False, True]
-    fit = _search(edges, _guesses(sizes, shapes, [(0.15, 0.5), (0.5, 0.5), (0.85, 0.5)], told))
-    if fit.share < GOOD:
-        more = [(-0.5, -0.3), (0, 0), (0.3, 1), (0.7, 0), (1, 1), (1.4, 0.6)]
-        fit = min(
-            fit, _search(edges, _guesses(sizes, shapes, more, told)), key=lambda fit: fit.cost
-        )
-    if not (fit.share >= LEAST_SHARE and fit.doubt_mm <= MAX_DOUBT_MM):
+    fit = _best_fit(edges, sizes, told)
+    fitting = fit.share * np.count_nonzero(edges.firm)
+    if fit.share < LEAST_SHARE or fitting < LEAST_POINTS or not _is_glass(fit, sizes, edges):
         return None
-    x, y, height, rim = fit.solid[: RIM + 1].tolist()
-    return Solid(x, y, 2 * rim, height)
+    # The standard error trusts the points that fit; the fewer they are, the less it should.
+    width = min(fit.solid.width_mm, sizes["width_mm"][1])
+    return fit.solid if fit.doubt_mm <= MAX_DOUBT * width * fit.share else None
 
 
-def _guesses(
-    sizes: Sizes, shapes: list[bool], starts: list[tuple[float, float]], told: bool
-) -> Guesses:
-    def usual(name: str, otherwise: tuple[float, float] = (1, 1)) -> tuple[float, float]:
-        least, most = sizes.get(name, otherwise)
-        return (least + most) / 2, 0.3 * (most - least) + 0.01 * (least + most)
-
-    (height, height_sd), (width, width_sd) = usual("height_mm"), usual("width_mm")
-    (base, base_sd), (top, top_sd) = usual("base"), usual("stem_top", (0.2, 0.5))
-    stem, stem_sd = usual("stem_mm", (0.1 * width, 0.2 * width))
-    tests = np.eye(NUMBERS)
-    tests[FOOT, RIM], tests[STEM_TOP, HEIGHT] = -base, -top
-    middle = np.array([0, 0, height, width / 2, 0, stem / 2, 0, 0, 0])
-    spread = np.array(
-        [
-            1e4,
-            1e4,
-            height_sd,
-            width_sd / 2,
-            base_sd * width / 2,
-            stem_sd / 2,
-            top_sd * height,
-            0.005 * width,
-            GROW,
-        ]
+def _is_glass(fit: _Fit, sizes: Sizes, edges: Edges) -> bool:
+    """Near enough the sizes, and clear of every camera."""
+    solid, (x, y, z) = fit.solid, edges.origin
+    factor = SIZE_FACTORS[fit.share >= GOOD_SHARE]
+    beside = np.hypot(x - solid.x_mm, y - solid.y_mm) - solid.width_mm / 2
+    return bool(np.maximum(beside, z - solid.height_mm).min() > CLEARANCE_MM) and all(
+        sizes[name][0] / factor < size < sizes[name][1] * factor
+        for name, size in (("width_mm", solid.width_mm), ("height_mm", solid.height_mm))
     )
-    rows = []
-    for stemmed in shapes:
-        table = profile(stemmed, 8 if any(shapes) else 3)
-        for tall, wide in starts:
-            h = max(height + (tall - 0.5) * height_sd / 0.3, 0.3 * height)
-            r = max(width + (wide - 0.5) * width_sd / 0.3, 0.3 * width) / 2
-            solid = np.array([0, 0, h, r, base * r, stem / 2, top * h, 0, 0])
-            rows.append((solid, table, tests / spread[:, None], middle / spread))
-    return Guesses._make(map(np.array, zip(*rows, strict=True)))
 
 
-def _placed(guesses: Guesses, edges: Edges) -> Guesses:
-    """Each solid moved to where the planes that touch the masks come nearest to touching it."""
-    normal, origin = edges.normal[:, edges.firm], edges.origin[:, edges.firm]
-    heights, radii = (guesses.profiles @ guesses.solids[:, None, :, None]).transpose(1, 0, 2, 3)
-    extent = (heights * normal[2] + radii * np.hypot(normal[0], normal[1])).max(axis=1)
-    wanted = (normal * origin).sum(axis=0) - extent
-    solids = guesses.solids.copy()
-    solids[:, :2] = np.linalg.solve(
-        normal[:2] @ normal[:2].T + 1e-9 * np.eye(2), normal[:2] @ wanted.T
-    ).T
-    return guesses._replace(solids=solids)
+def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> _Fit:
+    likely: list[Shape] = ["stemmed"] if "stem_mm" in sizes else []
+    if not (told and likely):
+        likely.append("tumbler")
+    starts = [Start(shape, *size) for shape in likely for size in _FEW]
+    fits = _search(edges, first_guesses(starts, sizes, edges), _QUICK)
+    if min(fits).share < GOOD_SHARE:
+        starts = [Start("footless", *size) for size in _FEW]
+        for shape in ("tumbler", "stemmed"):
+            starts += [Start(shape, *size) for size in _MANY[:: 1 if shape in likely else 2]]
+        fits += _search(edges, first_guesses(starts, sizes, edges), _WIDE)
+    fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
+    # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
+    best = min(fits)
+    chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
+    apart = ((np.array([fit.solid[:2] for fit in fits]) - best.solid[:2]) ** 2).sum(axis=1)
+    return best._replace(doubt_mm=float(np.sqrt(best.doubt_mm**2 + chance @ apart / chance.sum())))
 
 
-def _search(edges: Edges, guesses: Guesses) -> Fit:
-    guesses = _placed(guesses, edges)
-    few = Grazer(edges.take(slice(None, None, 3)))
-    for scale in ROUGH:
-        guesses, _ = _step(
-            guesses, few.misses(guesses.solids, guesses.profiles), few.edges, scale, -2
+def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[_Fit]:
+    """A few steps from every start on a third of the points, then the best on all of them."""
+    few, every = Grazer(edges.take(slice(None, None, 3))), Grazer(edges)
+    for scale in search.rough:
+        misses = few.misses(guesses.solids, guesses.profiles)
+        weights = _weights(misses, few.edges, scale, search.outward)
+        guesses, _ = _step(guesses, misses, weights, scale)
+
+    misses = few.misses(guesses.solids, guesses.profiles)
+    guesses = guesses.take(np.argsort(_costs(guesses, misses, few.edges, scale))[: search.kept])
+    misses = every.misses(guesses.solids, guesses.profiles)
+    for _ in range(search.fine_steps):
+        scale = _noise(misses, edges)
+        weights = _weights(misses, edges, scale, search.outward**0.5)
+        # This near the answer, a point that is far off or faces away can be let go altogether.
+        weights *= (misses.facing > _FACING) / (1 + (misses.pixels / (3 * scale)) ** 2)
+        guesses, information = _step(guesses, misses, weights, scale)
+        misses = every.misses(guesses.solids, guesses.profiles)
+
+    on = (np.abs(misses.pixels) < scale + 0.5) & (misses.facing > _FACING)
+    variance = np.linalg.inv(information)
+    return [
+        _Fit(cost, Solid(x, y, 2 * rim, height), share, doubt)
+        for cost, (x, y, height, rim), share, doubt in zip(
+            _costs(guesses, misses, edges, _PIXEL).tolist(),
+            guesses.solids[:, : RIM + 1].tolist(),
+            on[:, edges.firm].mean(axis=1).tolist(),
+            np.sqrt(np.abs(variance[:, X, X] + variance[:, Y, Y])).tolist(),
+            strict=True,
         )
-    grazer = Grazer(edges)
-    misses = grazer.misses(guesses.solids, guesses.profiles)
-    best = np.argsort(_cost(guesses, misses, edges, 1.5))[:2]
-    guesses, misses = guesses.take(best), Misses._make(each[best] for each in misses)
-    for _ in range(FINE):
-        noise = _noise(misses, edges)
-        guesses, information = _step(guesses, misses, edges, noise, FACING)
-        misses = grazer.misses(guesses.solids, guesses.profiles)
-    noise = _noise(misses, edges)
-    n = _cost(guesses, misses, edges, noise).argmin()
-    on = (np.abs(misses.pixels[n]) < 1.5) & (misses.facing[n] > FACING) & edges.firm
-    doubt = np.sqrt(np.linalg.inv(information[n])[[X, Y], [X, Y]].sum())
-    return Fit(
-        guesses.solids[n],
-        _cost(guesses, misses, edges, 0.7)[n],
-        on.sum() / edges.firm.sum(),
-        doubt,
-        noise,
-    )
+    ]
 
 
 def _noise(misses: Misses, edges: Edges) -> float:
+    """A scale that suits these masks: three times the best solid's median miss."""
     size = np.abs(misses.pixels[:, edges.firm])
     middle = size.shape[1] // 2
-    return float(min(max(3 * np.partition(size, middle)[:, middle].min(), 0.3), 2.5))
+    return float(min(max(3 * np.partition(size, middle)[:, middle].min(), 0.3), 1.8))
 
 
-def _cost(guesses: Guesses, misses: Misses, edges: Edges, scale: float) -> Doubles:
-    pixels = np.where(
-        edges.firm,
-        np.where(misses.facing > FACING, misses.pixels, 1e3),
-        np.maximum(misses.pixels, 0),
+def _weights(misses: Misses, edges: Edges, scale: float, outward: float) -> Doubles:
+    """Cauchy's weights. A point that is not firm only asks to be within the solid."""
+    outside = misses.pixels > 0
+    return (edges.firm | outside) / (
+        scale**2 + misses.pixels**2 * np.where(outside, 1 / outward, outward)
     )
-    cost: Doubles = np.log1p(np.minimum((pixels / scale) ** 2, 25)).sum(axis=1)
-    return cost + PRIOR * 4 * np.log1p(guesses.oddness() ** 2 / 4).sum(axis=1)
+
+
+def _costs(guesses: Guesses, misses: Misses, edges: Edges, scale: float) -> Doubles:
+    firm = np.where(misses.facing > _FACING, misses.pixels, np.inf)
+    pixels = np.where(edges.firm, firm, np.maximum(misses.pixels, 0))
+    missed = np.log1p(np.minimum((pixels / scale) ** 2, 25)).sum(axis=1)
+    costs: Doubles = missed + np.log1p(guesses.oddness() ** 2 / _GIVE) @ _GIVE
+    return costs
 
 
 def _step(
-    guesses: Guesses, misses: Misses, edges: Edges, scale: float, facing: float
+    guesses: Guesses, misses: Misses, weights: Doubles, scale: float
 ) -> tuple[Guesses, Doubles]:
-    """One step of reweighted least squares, and how firmly it holds each number."""
-    pixels, odd = misses.pixels, guesses.oddness()
-    counted = (edges.firm | (pixels > 0)) & (misses.facing > facing)
-    weight = counted / (scale**2 + pixels**2)
-    if facing > -1:
-        weight = weight / (1 + (pixels / (3 * scale)) ** 2)
-    weighted = misses.slopes.transpose(0, 2, 1) * weight[:, None]
-    # A size far outside its range loses its pull, so that the masks can overrule the range.
-    held = guesses.tests.transpose(0, 2, 1) * (PRIOR / (1 + odd**2 / 4))[:, None]
-    information = weighted @ misses.slopes + held @ guesses.tests
-    pull = weighted @ pixels[..., None] + held @ odd[..., None]
-    step = np.linalg.solve(
-        information + DAMP / scale**2 * np.diag([0.1, 0.1, 0.1, 1, 1, 5, 0.5, 5, 20]), pull
-    )[..., 0]
+    """One step of weighted least squares, and its information matrix."""
+    odd = guesses.oddness()
+    weighted = misses.slopes.transpose(0, 2, 1) * weights[:, None]
+    held = guesses.gauge.T / (1 + odd**2 / _GIVE)[:, None]
+    information = weighted @ misses.slopes + held @ guesses.gauge
+    pull = weighted @ misses.pixels[..., None] + held @ odd[..., None]
+    step = np.linalg.solve(information + _DAMPING / scale**2, pull)[..., 0]
     return guesses._replace(solids=tidy(guesses.solids - step)), information

@@ -17,6 +17,7 @@ POINTS = 144
 MAX_AREA = 16_000
 """A larger mask is read at every nth pixel, and its distances are counted in those."""
 CANDIDATES = 400
+"""The most pixels of one mask's edge that are looked at."""
 
 _REACH = 3
 _DOWN, _ACROSS = np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1].reshape(2, -1)

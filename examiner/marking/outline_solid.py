@@ -5,9 +5,11 @@ are linear in those numbers, so a ray's miss and its derivatives have a closed f
 Arrays hold several solids at once, along their first axis.
 """
 
-from typing import NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from examiner.marking.outline_edges import Doubles, Edges
 from examiner.world.glass import FOOT_TOP
@@ -16,27 +18,37 @@ X, Y, HEIGHT, RIM, FOOT, STEM, STEM_TOP, BULGE, GROWTH = range(9)
 """All in mm (RIM, FOOT and STEM are radii), but GROWTH: the pixels by which masks are too large."""
 NUMBERS = 9
 
+Shape = Literal["tumbler", "stemmed", "footless"]
+"""The last is a stemmed glass whose masks have lost its foot."""
+
 _SHALLOW = 0.3
 """The sine of a ray's slope, under which the solid's flat ends look like lines."""
 
 
-def profile(stemmed: bool, pieces: int) -> Doubles:
+@cache
+def profile(shape: Shape, pieces: int) -> Doubles:
     """(2, pieces + 1, NUMBERS): takes a solid to its profile's heights and radii."""
     table = np.zeros((2, pieces + 1, NUMBERS))
     height, radius = table
-    body = slice(3 if stemmed else 0, None)
+    body = slice(0 if shape == "tumbler" else 3, None)
     up = np.linspace(0, 1, len(height[body]))
     radius[body, RIM], radius[body, BULGE] = up, 4 * up * (1 - up)
-    if not stemmed:
+    if shape == "tumbler":
         height[:, HEIGHT], radius[:, FOOT] = up, 1 - up
         return table
     rise = up**2
     rise[1:-1] -= up[1] ** 2 / 6  # so that the chords cut the bowl as much as they clear it
     height[body, HEIGHT], height[body, STEM_TOP], radius[body, STEM] = rise, 1 - rise, 1 - up
-    foot = np.array([1, 0.25, 0])
+    foot = np.array([1, 0.25, 0]) * (shape == "stemmed")
     height[:3, HEIGHT] = FOOT_TOP * np.array([0, 0.45, 0.9])
     radius[:3, FOOT], radius[:3, STEM] = foot, 1 - foot
     return table
+
+
+def knots(solids: Doubles, profiles: Doubles) -> tuple[Doubles, Doubles]:
+    """The heights and radii of the pieces' ends, each (solids, pieces + 1, 1)."""
+    both = profiles @ solids[:, None, :, None]
+    return both[:, 0], both[:, 1]
 
 
 def tidy(solids: Doubles) -> Doubles:
@@ -76,7 +88,7 @@ class Grazer:
 
     def misses(self, solids: Doubles, profiles: Doubles) -> Misses:
         edges, cos, sin, lean = self.edges, self.cos, self.sin, self.lean
-        heights, radii = (profiles @ solids[:, None, :, None]).transpose(1, 0, 2, 3)
+        heights, radii = knots(solids, profiles)
         # Seen from above, a ray passes `aside` of the axis; at height z it is `past + z * lean`
         # beyond that point.
         east, north = edges.origin[0] - solids[:, X, None], edges.origin[1] - solids[:, Y, None]
@@ -113,25 +125,30 @@ class Grazer:
                 ):
                     np.copyto(old, new, where=nearer)
 
-        reach = np.abs((z - edges.origin[2]) * self.rise - behind * self.run)
-        per_mm = 1 / (np.maximum(reach, 1) * edges.pixel)
+        reach = (z - edges.origin[2]) * self.rise - behind * self.run
+        per_mm = 1 / (np.maximum(np.abs(reach), 1) * edges.pixel)
         normal_x, normal_y = forward * cos - sideways * sin, forward * sin + sideways * cos
         moves = ends.take(low, axis=1) + share[..., None] * np.diff(ends, axis=1).take(low, axis=1)
         slopes = moves[0] * (-up * per_mm)[..., None] - moves[1] * (level * per_mm)[..., None]
         slopes[..., X], slopes[..., Y] = -normal_x * per_mm, -normal_y * per_mm
         slopes[..., GROWTH] = -1
         facing = normal_x * edges.normal[0] + normal_y * edges.normal[1] + up * edges.normal[2]
+        facing[reach < 0] = -1  # behind the camera
         return Misses(gap * per_mm - solids[:, GROWTH, None], slopes, facing)
 
     def _nearest(
         self, heights: Doubles, radii: Doubles, aside: Doubles, past: Doubles
-    ) -> tuple[np.ndarray, Doubles]:
+    ) -> tuple[NDArray[np.intp], Doubles]:
         """The piece that each ray comes nearest to, or deepest into, and how far up that piece."""
+        # Most of the time goes here, and single precision halves it.
+        heights, radii, aside, past, lean = (
+            each.astype(np.float32) for each in (heights, radii, aside, past, self.lean)
+        )
         tall, swell = heights[:, 1:] - heights[:, :-1], radii[:, 1:] - radii[:, :-1]
-        aside, travel = aside[:, None], tall * self.lean
-        start = past[:, None] + heights[:, :-1] * self.lean
+        aside, travel = aside[:, None], tall * lean
+        start = past[:, None] + heights[:, :-1] * lean
         # Distance from the axis less radius is convex along a piece; this is where it is least.
-        room = np.sqrt(np.maximum(travel * travel - swell * swell, 1e-18))
+        room = np.sqrt(np.maximum(travel * travel - swell * swell, 1e-12))
         share = (np.abs(aside) + 1e-6) * swell / (room * np.abs(travel)) - start / travel
         share = np.minimum(np.maximum(share, 0), 1)
         along = start + share * travel
@@ -140,7 +157,7 @@ class Grazer:
         return piece, share[np.arange(len(piece))[:, None], piece, np.arange(piece.shape[1])]
 
 
-def _between(values: Doubles, low: np.ndarray, share: Doubles) -> Doubles:
+def _between(values: Doubles, low: NDArray[np.intp], share: Doubles) -> Doubles:
     first = values[low]
     between: Doubles = first + share * (values[low + 1] - first)
     return between
