@@ -40,10 +40,13 @@ class ExamIdentity(BaseModel):
     """True if each such picture shows a table of its own, and not a scene's with others."""
     condition: str | None = None
     """The name that was asked for, if any. All that it stands for is in the cell."""
+    pictures: str | None = None
+    """A hash of an export's saved pictures, where those are marked in place of drawn ones."""
 
     @model_serializer(mode="wrap")
-    def _condition_if_named(self, dump: SerializerFunctionWrapHandler) -> Any:
-        return {key: value for key, value in dump(self).items() if key != "condition" or value}
+    def _only_if_set(self, dump: SerializerFunctionWrapHandler) -> Any:
+        rare = ("separate_tables", "condition", "pictures")
+        return {key: value for key, value in dump(self).items() if key not in rare or value}
 
     def holds(self, key: Key) -> bool:
         return any(

@@ -59,6 +59,10 @@ class Observation:
             return self.grey
         return shade(self.depth_mm) if self.colour is None else brightness(self.colour)
 
+    def pixels(self) -> NDArray[np.uint8]:
+        """The picture to save or show: colour if there is one, else grey."""
+        return self.grey_picture() if self.colour is None else self.colour
+
     def picture(self, camera: Camera, station: int, kind: str, sizes: Sizes) -> Picture:
         """A solution's own copy, stored by row as OpenCV and torch expect."""
         return Picture(

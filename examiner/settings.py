@@ -82,11 +82,11 @@ def _describe(fault: Any) -> str:
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:
-    return dict(_read(path, "TOML", lambda text: tomllib.loads(text)))
+    return dict(read_parsed(path, "TOML", lambda text: tomllib.loads(text)))
 
 
 def read_json(path: AnyPath) -> Any:
-    return _read(path, "JSON", lambda text: json.loads(text, object_pairs_hook=_each_key_once))
+    return read_parsed(path, "JSON", lambda text: json.loads(text, object_pairs_hook=_each_key_once))
 
 
 def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def as_path(given: object, what: str) -> Path:
     return Path(text)
 
 
-def _read(path: AnyPath, language: str, parse: Callable[[str], Any]) -> Any:
+def read_parsed(path: AnyPath, language: str, parse: Callable[[str], Any]) -> Any:
     file = as_path(path, f"a {language} file")
     try:
         return parse(file.read_text(encoding="utf-8-sig"))

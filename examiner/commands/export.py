@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from examiner.commands import console, options
+from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import Refusal, unknown
 
 if TYPE_CHECKING:
@@ -24,6 +25,15 @@ def export(
     answer_key: Annotated[
         bool, Option("--answer-key", help="Allow labels for test numbers or under a secret.")
     ] = False,
+    condition: Annotated[
+        str | None,
+        Option(
+            metavar="C", help="exact, noisy, cluttered, clear or bar.", rich_help_panel=options.EXAM
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="Cores to use; default: all.")
+    ] = None,
     family: options.Family = None,
     arrangement: options.Arrangement = None,
     first: options.First = None,
@@ -33,12 +43,15 @@ def export(
     secret_file: options.SecretFile = None,
 ) -> None:
     """Write the exam's pictures, for solutions that run elsewhere or for training."""
+    keep_to_one_thread()
     from examiner.display.text import describe_exam
     from examiner.errors import counted
     from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
+    from examiner.exam.conditions import refuse_held_out
     from examiner.exam.export import export_exam
     from examiner.exam.training import check_extent
     from examiner.formats.coco.exam_file import STYLES
+    from examiner.isolation.limits import cores
 
     style = next((each for each in STYLES if each == format), None)
     if style is None:
@@ -50,11 +63,13 @@ def export(
     is_numbered = not layout or family or count is not None
     for_training = labels and is_numbered and not arrangement and first is None
     first = 0 if for_training else first
-    exam = choose_exam(family, arrangement, first, count, layout, cell, secret_file)
+    exam = choose_exam(family, arrangement, first, count, layout, cell, secret_file, condition)
+    if labels:
+        refuse_held_out(exam)
     if labels and not answer_key:
         _refuse_answer_key(exam.identity)
     with console.progress_bar() as progress:
-        pictures = export_exam(exam, folder, style, label_extent, progress)
+        pictures = export_exam(exam, folder, style, label_extent, progress, workers or cores())
     what = f"with {'' if style == 'bop' else f'{label_extent} '}labels" if labels else "unlabelled"
     console.note(f"Wrote {counted(pictures, 'picture')}, {what}, to {folder}")
     console.note(f"They show {describe_exam(exam.identity)}.")

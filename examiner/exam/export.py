@@ -1,20 +1,22 @@
 """Writing an exam's pictures to a folder, for solutions that run elsewhere."""
 
-import shutil
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from examiner.errors import Refusal
+from examiner.exam.new_folder import new_folder
 from examiner.exam.rendered import RenderedExam
 from examiner.formats.bop.writer import write_bop
 from examiner.formats.coco import writer as coco_writer
-from examiner.formats.coco.exam_file import ExamFile, Style
-from examiner.formats.names import exported_refs
+from examiner.formats.coco.exam_file import FORMAT, ExamFile, SavedPicture, Style, hash_pictures
+from examiner.formats.names import PictureRef, exported_refs
 from examiner.marking.contract import Extent
 from examiner.options import Progress, no_progress
+from examiner.world.cell import CONDITION_TABLES
 
 _WRITERS = {"coco": coco_writer.write_coco, "yolo": coco_writer.write_yolo, "bop": write_bop}
+Entries = list[dict[str, Any]]
 
 
 def export_exam(
@@ -23,47 +25,40 @@ def export_exam(
     style: Style = "coco",
     labels: Extent | None = None,
     progress: Progress = no_progress,
+    workers: int = 1,
 ) -> int:
     """Returns the number of pictures. An export that fails leaves nothing behind."""
-    is_new = not folder.exists()
-    if not is_new and (not folder.is_dir() or any(folder.iterdir())):
-        raise Refusal(
-            f"{folder} already exists and is not an empty folder; nothing is ever overwritten. "
-            "Name a new folder."
-        )
-    try:
-        folder.mkdir(parents=True, exist_ok=not is_new)
-        try:
-            return _write(
-                exam, folder, ExamFile(style=style, labels=labels, exam=exam.identity), progress
-            )
-        except BaseException:
-            _undo(folder, is_new)
-            raise
-    except OSError as error:
-        raise Refusal(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
+    identity, cell = exam.identity, exam.cell
+    refs = exported_refs(identity.keys(), len(cell.stations), cell.shape)
+    is_sensed = cell.uses("sensor")
 
-
-def _write(exam: RenderedExam, folder: Path, header: ExamFile, progress: Progress) -> int:
-    refs = exported_refs(exam.identity.keys(), len(exam.cell.stations), exam.cell.shape)
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for key, own in groupby(refs, lambda ref: ref.key):
-        scene = exam.scene(key)
+    def write(own: list[PictureRef]) -> tuple[Entries, Entries]:
+        scene, its_images, its_labels = exam.scene(own[0].key), [], Entries()
         for ref in own:
-            files = _WRITERS[header.style](folder, scene, ref, header.labels)
-            images.append(coco_writer.image_entry(scene, ref, files))
-            if header.labels:
-                annotations += coco_writer.annotations(scene, ref, header.labels)
-        progress("exporting", len(images), len(refs))
-    coco_writer.write_exam_file(folder, header, images, annotations)
+            files = _WRITERS[style](folder, scene, ref, labels, is_sensed)
+            its_images.append(coco_writer.image_entry(scene, ref, files))
+            its_labels += coco_writer.annotations(scene, ref, labels) if labels else ()
+        return its_images, its_labels
+
+    images, annotations = Entries(), Entries()
+    # NumPy, OpenCV and Pillow work outside Python's lock, so threads are enough.
+    with new_folder(folder), ThreadPoolExecutor(workers) as threads:
+        arrangements = [list(own) for _, own in groupby(refs, lambda ref: ref.key)]
+        try:
+            for its_images, its_labels in threads.map(write, arrangements):
+                images += its_images
+                annotations += its_labels
+                progress("exporting", len(images), len(refs))
+        finally:
+            threads.shutdown(cancel_futures=True)
+        saved = tuple(SavedPicture.of(folder, image) for image in images if is_sensed)
+        is_plain = identity.condition is None and not any(map(cell.uses, CONDITION_TABLES))
+        header = ExamFile(
+            format=1 if is_plain else FORMAT,
+            style=style,
+            labels=labels,
+            exam=identity.model_copy(update={"pictures": hash_pictures(saved)}),
+            pictures=saved,
+        )
+        coco_writer.write_exam_file(folder, header, images, annotations)
     return len(refs)
-
-
-def _undo(folder: Path, is_new: bool) -> None:
-    """Half a BOP export would read as a whole, smaller exam."""
-    for path in [folder] if is_new else list(folder.iterdir()):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()

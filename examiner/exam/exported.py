@@ -10,6 +10,7 @@ from examiner.exam.choose import MAX_COUNT
 from examiner.exam.layouts import LAYOUT_FAMILY, layouts_fingerprint, read_layouts
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
+from examiner.exam.saved_pictures import SavedPicturesExam
 from examiner.exam.secret import read_secret, secret_fingerprint
 from examiner.formats.bop.options import BopOptions, choose_options
 from examiner.formats.bop.scene import CAMERAS, scene_folders
@@ -39,7 +40,7 @@ def open_exam(
     fit_table: bool | None = None,
     targets: AnyPath | None = None,
 ) -> OpenedExam:
-    """An export is drawn again from its identity. Labelled BOP scenes are read as they stand.
+    """An export's truth is drawn from its identity. Labelled BOP scenes are read as they stand.
 
     The keywords are for a BOP folder: the `obj_id`s that are glasses; one of several sensors;
     whether to find the table in the depth; and the file of the images that count, or "all".
@@ -68,7 +69,11 @@ def open_exam(
     cell, refs = _checked_identity(folder, identity)
     given = _layouts(folder, identity, layout)
     exam = RenderedExam(identity, cell, given, _secret(folder, identity, secret_file))
-    return OpenedExam(exam, refs)
+    if not (cell.uses("sensor") or header.pictures):
+        return OpenedExam(exam, refs)
+    saved = SavedPicturesExam.of(exam, folder, header)
+    saved.check()
+    return OpenedExam(saved, refs)
 
 
 def _from_pictures(folder: Path, header: ExamFile | None, options: BopOptions) -> OpenedExam:
@@ -91,7 +96,7 @@ def _checked_identity(folder: Path, identity: ExamIdentity) -> tuple[Cell, list[
     if identity.cell and all(s.family in families and 0 < s.count <= MAX_COUNT for s in spans):
         keys = identity.keys()
         again = identify(identity.cell, keys, identity.secret, identity.content, identity.condition)
-        if keys and again == identity:
+        if keys and again == identity.model_copy(update={"pictures": None}):
             refs = exported_refs(keys, len(identity.cell.stations), identity.cell.shape)
             return identity.cell, [replace(ref, exam=identity.fingerprint) for ref in refs]
     raise Refusal(

@@ -35,7 +35,6 @@ class RenderedExam:
     secret: bytes | None = field(default=None, repr=False)
     has_silhouettes = True
     exported_from = None
-    exported_from = None
 
     def layout(self, key: Key) -> Layout:
         if key in self.given:

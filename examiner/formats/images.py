@@ -19,6 +19,8 @@ from examiner.returned import wrong_shape
 MAX_SIDE = 8192
 DEPTH_UNITS = 65535
 """The most that 16 bits hold. Cameras and simulators write it where they have no reading."""
+DEPTH_SCALE = 0.1
+"""The mm in one unit of the depth that we write, as a rule."""
 FARTHEST_MM = 20_000
 """Beyond this a depth is some other mark for no reading, such as Blender's 1e10."""
 
@@ -98,3 +100,11 @@ def write_depth(path: Path, depth_mm: Floats, scale_mm: float) -> None:
             f"{DEPTH_UNITS * scale_mm:g} mm. Move the stations, or lower the camera's far_mm."
         )
     write_png(path, np.nan_to_num(units).astype(np.uint16))
+
+
+def write_sensed_depth(path: Path, depth_mm: Floats) -> float:
+    """For a camera's readings, of which a stray one may lie anywhere. Returns the mm a unit."""
+    is_deep = np.fmax.reduce(depth_mm, axis=None) > (DEPTH_UNITS - 1) * DEPTH_SCALE
+    scale_mm = 0.5 if is_deep else DEPTH_SCALE
+    write_depth(path, np.clip(depth_mm, scale_mm, FARTHEST_MM), scale_mm)
+    return scale_mm

@@ -3,6 +3,8 @@
 from examiner.exam.bop import read_bop_exam
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import RenderedExam
+from examiner.exam.saved_pictures import SavedPicturesExam
+from examiner.formats.coco.exam_file import read_exam_file
 from examiner.runs.saved import EXAM_COPY, SavedRun
 from examiner.scene import Key
 from examiner.world.given import from_recipe
@@ -18,4 +20,5 @@ def exam_of(run: SavedRun) -> Exam:
         )
         for marks in run.marks()
     }
-    return RenderedExam(identity, identity.cell, layouts)
+    drawn, copy = RenderedExam(identity, identity.cell, layouts), run.folder / EXAM_COPY
+    return SavedPicturesExam.of(drawn, copy, read_exam_file(copy)) if identity.pictures else drawn

@@ -109,7 +109,13 @@ def test_bop_follows_bops_conventions(tmp_path):
     assert (depth.min(), depth.max()) == pytest.approx((450 - 228.271, 450), abs=0.01)
     areas = [(pixels(scene / f"mask_visib/000002_{n:06d}.png") == 255).sum() for n in range(4)]
     assert areas == pytest.approx(VISIBLE_10038_AT_2, rel=0.002)
-    assert (scene / "gray/000002.png").is_file()
+    grey = pixels(scene / "gray/000002.png")
+    assert np.array_equal(pixels(scene / "rgb/000002.png"), np.dstack([grey] * 3))
+    for n, info in enumerate(json.loads((scene / "scene_gt_info.json").read_text())["2"]):
+        left, top, right, bottom = Image.open(scene / f"mask_visib/000002_{n:06d}.png").getbbox()
+        assert info["bbox_visib"] == [left, top, right - left - 1, bottom - top - 1]
+        whole = np.count_nonzero(pixels(scene / f"mask/000002_{n:06d}.png"))
+        assert (info["px_count_visib"], info["visib_fract"]) == (areas[n], areas[n] / whole)
     assert (scene / "mask/000002_000003.png").is_file()
 
 

@@ -111,7 +111,7 @@ def test_a_changed_or_newer_exam_file_is_refused(tmp_path):
     text = (SAMPLE / "exam.json").read_text()
     for old, new, said in (
         ('"first": 10038', '"first": 10039', "has been changed"),
-        ('"format": 1', '"format": 2', "Upgrade"),
+        ('"format": 1', '"format": 3', "Upgrade"),
     ):
         write(tmp_path / "exam.json", text.replace(old, new))
         with pytest.raises(Refusal, match=said):

@@ -4,11 +4,19 @@ Depth × `depth_scale` is mm along z. `cam_R_w2c` and `cam_t_w2c` map world to c
 absent.
 """
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 from examiner.picture import Camera
 from examiner.settings import Settings
@@ -21,6 +29,11 @@ _Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 _Three = Annotated[tuple[_Number, ...], Field(min_length=3, max_length=3)]
 _Nine = Annotated[tuple[_Number, ...], Field(min_length=9, max_length=9)]
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]{1,40}$", to_lower=True)]
+_Kind = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=40),
+    AfterValidator(lambda name: name.lower() if re.fullmatch(r"\w+", name, re.ASCII) else name),
+]
 _Text = Annotated[str, StringConstraints(min_length=1, max_length=400)]
 _Size = Literal["height_mm", "width_mm", "base", "stem_mm", "stem_top"]
 
@@ -80,7 +93,7 @@ class ObjectFacts(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False)
 
-    kind: _Name | None = None
+    kind: _Kind | None = None
     width_mm: Annotated[float, Field(gt=0)] | None = None
 
 
@@ -90,7 +103,7 @@ class SceneFacts(Settings):
     format: int = 1
     family: _Name = "bop"
     number: Annotated[int, Field(ge=0)] | None = None
-    kind: _Name = "unknown"
+    kind: _Kind = "unknown"
     sizes: dict[_Size, Range] = Field(default_factory=dict)
     objects: dict[int, ObjectFacts] = Field(default_factory=dict)
     """By `obj_id`."""

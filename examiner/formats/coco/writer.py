@@ -9,15 +9,14 @@ from hotcoco import mask as rle
 
 from examiner.answers import encode
 from examiner.formats.coco.exam_file import EXAM_FILE, ExamFile
-from examiner.formats.images import write_depth, write_png
+from examiner.formats.images import DEPTH_SCALE, write_depth, write_png, write_sensed_depth
 from examiner.formats.names import PictureRef
 from examiner.formats.yolo.rows import yolo_row
 from examiner.marking.contract import Extent
 from examiner.marking.floor import perfect_reports
 from examiner.picture import Mask
-from examiner.scene import Scene, shade
+from examiner.scene import Observation, Scene
 
-DEPTH_SCALE = 0.1
 CATEGORY = {"id": 1, "name": "glass"}
 # Without `path`, Ultralytics looks beside this file, so the folder may be moved.
 _DATA_YAML = """\
@@ -32,15 +31,24 @@ Files = dict[str, Any]
 """The keys of a picture's entry in exam.json that say where its files are."""
 
 
-def write_coco(folder: Path, scene: Scene, ref: PictureRef, labels: Extent | None) -> Files:
-    files = _write_pictures(folder, scene, ref, "grey")
+def write_coco(
+    folder: Path, scene: Scene, ref: PictureRef, labels: Extent | None, is_sensed: bool
+) -> Files:
+    observed = scene.views[ref.station - 1].observed
+    has_colour = observed.colour is not None
+    files = _write_pictures(folder, observed, ref, "colour" if has_colour else "grey", is_sensed)
+    if has_colour:
+        files["grey_file_name"] = f"grey/{ref.stem}.png"
+        write_png(folder / files["grey_file_name"], observed.grey_picture())
     if labels:
         files["ids_file_name"] = f"ids/{ref.stem}.png"
         write_png(folder / files["ids_file_name"], scene.views[ref.station - 1].truth.ids)
     return files
 
 
-def write_yolo(folder: Path, scene: Scene, ref: PictureRef, labels: Extent | None) -> Files:
+def write_yolo(
+    folder: Path, scene: Scene, ref: PictureRef, labels: Extent | None, is_sensed: bool
+) -> Files:
     if ref.id == 1:
         (folder / "data.yaml").write_bytes(_DATA_YAML.encode())
     if labels:
@@ -48,15 +56,19 @@ def write_yolo(folder: Path, scene: Scene, ref: PictureRef, labels: Extent | Non
         rows = "".join(yolo_row(report.mask) + "\n" for report in reports)
         (folder / "labels").mkdir(exist_ok=True)
         (folder / "labels" / f"{ref.stem}.txt").write_bytes(rows.encode())
-    return _write_pictures(folder, scene, ref, "images")
+    return _write_pictures(folder, scene.views[ref.station - 1].observed, ref, "images", is_sensed)
 
 
-def _write_pictures(folder: Path, scene: Scene, ref: PictureRef, greys: str) -> Files:
-    depth_mm = scene.views[ref.station - 1].observed.depth_mm
-    grey, depth = f"{greys}/{ref.stem}.png", f"depth/{ref.stem}.png"
-    write_png(folder / grey, shade(depth_mm))
-    write_depth(folder / depth, depth_mm, DEPTH_SCALE)
-    return {"file_name": grey, "depth_file_name": depth, "depth_scale": DEPTH_SCALE}
+def _write_pictures(
+    folder: Path, observed: Observation, ref: PictureRef, pictures: str, is_sensed: bool
+) -> Files:
+    picture, depth = f"{pictures}/{ref.stem}.png", f"depth/{ref.stem}.png"
+    write_png(folder / picture, observed.pixels())
+    if is_sensed:
+        scale_mm = write_sensed_depth(folder / depth, observed.depth_mm)
+    else:
+        write_depth(folder / depth, observed.depth_mm, scale_mm := DEPTH_SCALE)
+    return {"file_name": picture, "depth_file_name": depth, "depth_scale": scale_mm}
 
 
 def image_entry(scene: Scene, ref: PictureRef, files: Files) -> dict[str, Any]:
@@ -101,7 +113,7 @@ def write_exam_file(
 ) -> None:
     content = {
         "info": {"description": "An exam exported by glass-examiner"},
-        **header.model_dump(mode="json"),
+        **header.model_dump(mode="json", exclude=None if header.pictures else {"pictures"}),
         "licenses": [],
         "categories": [CATEGORY],
         "images": images,
