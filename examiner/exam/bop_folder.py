@@ -107,7 +107,8 @@ def refs_of(
             elif placed and scene.facts.number == key.number:
                 stem = key.stem(station)
             shape = shape_of(scene, image)
-            refs.append(PictureRef(key, station, stem, coco_id, shape, (scene.id, image.id)))
+            at = (scene.id, image.id)
+            refs.append(PictureRef(key, station, stem, coco_id, shape, at, sensor=scene.sensor))
     for stem, times in Counter(ref.stem for ref in refs).most_common(1):
         if times > 1:
             raise Refusal(f"{times} pictures in {folder} have the stem {stem}. Give each its own.")

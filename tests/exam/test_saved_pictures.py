@@ -50,7 +50,7 @@ def test_an_export_in_format_2_is_marked_and_kept_without_the_tracer(tmp_path, n
     ran = examiner.run(find, exam=folder, workers=1, out=tmp_path / "ran")
     graded = examiner.grade(folder / "ids", folder, workers=1, out=tmp_path / "graded")
     assert (marks(ran), ran.exam) == (marks(graded), graded.exam)
-    assert (ran.exam.condition, ran.exam.fingerprint) == ("clear", "FINGERPRINT")
+    assert (ran.exam.condition, ran.exam.fingerprint) == ("clear", "fe7de030eeed849d")
     shutil.rmtree(folder)
     examine("rescore", tmp_path / "ran", "--out", tmp_path / "again", "--workers", 1)
     again = SavedRun(tmp_path / "again")
@@ -62,7 +62,9 @@ def test_an_export_in_format_2_is_marked_and_kept_without_the_tracer(tmp_path, n
         assert np.array_equal(units, pixels(SAMPLE / f"depth/{STEM}.png"))
     assert "not separate" in examine("compare", tmp_path / "ran", tmp_path / "graded").stdout
     (tmp_path / f"ran/exam/depth/{STEM}.png").unlink()
-    assert "missing" in examine("rescore", tmp_path / "ran", "--out", tmp_path / "x", status=2).stderr
+    assert (
+        "missing" in examine("rescore", tmp_path / "ran", "--out", tmp_path / "x", status=2).stderr
+    )
 
 
 def test_pictures_that_were_altered_or_lost_are_refused(tmp_path):
@@ -111,5 +113,9 @@ def test_the_held_out_conditions_labels_are_refused(tmp_path):
 
 
 def test_stray_readings_stay_in_range(tmp_path):
-    scale_mm = write_sensed_depth(path := tmp_path / "d.png", np.float32([[0.01, 450, 9e3, np.nan]]))
-    assert read_depth(path.read_bytes(), scale_mm)[0] == pytest.approx([0.5, 450, 9e3, np.nan], nan_ok=True)
+    scale_mm = write_sensed_depth(
+        path := tmp_path / "d.png", np.float32([[0.01, 450, 9e3, np.nan]])
+    )
+    assert read_depth(path.read_bytes(), scale_mm)[0] == pytest.approx(
+        [0.5, 450, 9e3, np.nan], nan_ok=True
+    )
