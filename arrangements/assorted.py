@@ -1,7 +1,5 @@
 """Five to nine glasses of any kinds, at random, with air between them."""
 
-import math
-
 from examiner.world.glass import Glass, Layout
 
 from .draw import Draw, Unplaced
@@ -25,11 +23,8 @@ def _scatter(draw: Draw, glasses: list[Unplaced]) -> Layout | None:
     placed: list[Glass] = []
     for glass in glasses:
         taken = [((g.x_mm, g.y_mm), g.reach_mm + AIR_MM + glass.reach_mm) for g in placed]
-        for _ in range(_THROWS):
-            place = draw.place()
-            if all(math.dist(place, axis) >= apart_mm for axis, apart_mm in taken):
-                placed.append(glass.at(*place))
-                break
-        else:
+        place, _ = draw.throw(taken, _THROWS)
+        if place is None:
             return None
+        placed.append(glass.at(*place))
     return tuple(placed)

@@ -31,7 +31,7 @@ class _Post(NamedTuple):
     reach_mm: float
 
     @classmethod
-    def round(cls, solid: Solid) -> "_Post":
+    def around(cls, solid: Solid) -> "_Post":
         return cls(solid.x_mm, solid.y_mm, solid.height_mm, solid.reach_mm)
 
     def beside_mm(self, x_mm: float, y_mm: float) -> float:
@@ -71,7 +71,7 @@ def scatter(glasses: Layout, cell: Cell, cameras: Sequence[Camera], seed: int) -
 class _Table:
     def __init__(self, draw: Draw, glasses: Layout, cameras: Sequence[Camera]) -> None:
         self.draw = draw
-        self._posts = list(map(_Post.round, glasses))
+        self._posts = list(map(_Post.around, glasses))
         self._eyes = [station.position_mm for station in draw.cell.stations]
         self._to_pixels = [(c.matrix @ np.linalg.inv(c.pose)[:3]).tolist() for c in cameras]
 
@@ -87,7 +87,7 @@ class _Table:
                 for least, most in (zone.x_mm, zone.y_mm)
             )
             post = _Post(x_mm, y_mm, height_mm, width_mm / 2)
-            if self._fits(post) and self._is_seen(post):
+            if self._fits(post) and self._seen_from(post):
                 self._posts.append(post)
                 return Other(
                     kind=kind, x_mm=x_mm, y_mm=y_mm, height_mm=height_mm, width_mm=width_mm
@@ -104,13 +104,9 @@ class _Table:
             return False
         # It may hide a part of anything, but leaves each some station that sees its top.
         return not any(
-            seen and all(new.hides(old, eye) for eye in seen)
+            (eyes := self._seen_from(old)) and all(new.hides(old, eye) for eye in eyes)
             for old in self._posts
-            for seen in [self._seen_from(old)]
         )
-
-    def _is_seen(self, new: _Post) -> bool:
-        return bool(self._seen_from(new))
 
     def _seen_from(self, post: _Post) -> list[Point]:
         """The eyes that have the middle of its top in their picture, with nothing in the way."""

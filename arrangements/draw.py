@@ -12,12 +12,20 @@ from examiner.world.cell import Cell
 from examiner.world.glass import Glass, Layout
 
 T = TypeVar("T")
+Place = tuple[float, float]
 _ANY_GLASS = Glass(kind="straight", x_mm=0, y_mm=0, height_mm=1, width_mm=1, base=1)
 
 
 def to_micron(mm: float) -> float:
     """Rounding hides the last bits, in which machines' sines may differ."""
     return round(mm, 3)
+
+
+def _is_clear(place: Place, taken: Sequence[tuple[Place, float]], slack_mm: float = 0) -> bool:
+    for other, apart_mm in taken:  # noqa: SIM110 (twice as fast as all())
+        if math.dist(place, other) + slack_mm < apart_mm:
+            return False
+    return True
 
 
 class Unplaced(NamedTuple):
@@ -64,9 +72,21 @@ class Draw:
         ranges = vars(self.cell.kinds[kind]).items()
         return Unplaced(kind, **{name: self.size(*span) for name, span in ranges if span})
 
-    def place(self) -> tuple[float, float]:
-        zone = self.cell.zone
-        return to_micron(self.between(*zone.x_mm)), to_micron(self.between(*zone.y_mm))
+    def throw(self, taken: Sequence[tuple[Place, float]], throws: int) -> tuple[Place | None, int]:
+        """A random place in the zone that keeps its distance from each of the places taken.
+
+        Also gives how many of the throws are left. The place is None if they ran out.
+        """
+        (left, right), (front, back) = self.cell.zone.x_mm, self.cell.zone.y_mm
+        share = self.random.random
+        for left_over in reversed(range(throws)):
+            x_mm, y_mm = left + (right - left) * share(), front + (back - front) * share()
+            # Most throws miss by far, and rounding would be most of their cost.
+            if _is_clear((x_mm, y_mm), taken, slack_mm=0.01):
+                place = to_micron(x_mm), to_micron(y_mm)
+                if _is_clear(place, taken):
+                    return place, left_over
+        return None, 0
 
     def line(self) -> list[Unplaced]:
         """Three glasses, tallest first."""

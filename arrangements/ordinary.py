@@ -1,10 +1,8 @@
 """Four to six glasses at random, well apart."""
 
-import math
-
 from examiner.world.glass import Layout
 
-from .draw import Draw
+from .draw import Draw, Place
 
 APART_MM = 150
 _THROWS = 100
@@ -20,13 +18,11 @@ def lay_out(draw: Draw) -> Layout:
     raise draw.too_small("ordinary", f"{count} glasses found no places {APART_MM} mm apart")
 
 
-def _scatter(draw: Draw, count: int) -> list[tuple[float, float]]:
+def _scatter(draw: Draw, count: int) -> list[Place]:
     """Up to `count` places; fewer if the first ones jam the zone."""
-    places: list[tuple[float, float]] = []
-    for _ in range(_THROWS):
-        place = draw.place()
-        if all(math.dist(place, other) >= APART_MM for other in places):
-            places.append(place)
-            if len(places) == count:
-                break
+    places: list[Place] = []
+    throws = _THROWS
+    while throws and len(places) < count:
+        place, throws = draw.throw([(other, APART_MM) for other in places], throws)
+        places += [place] if place else []
     return places

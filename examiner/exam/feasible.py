@@ -13,8 +13,8 @@ from examiner.world.glass import Layout
 from examiner.world.others import Other
 from examiner.world.solids import CLEARANCE_MM, distance_mm, intersections, named
 
-MAX_PIXELS = 3 * 4096 * 4096
-"""In all the pictures of one arrangement, which are in memory together."""
+MAX_PIXELS = {"exact": 3 * 4096 * 3072, "noisy": 2 * 4096 * 3072, "traced": 3 * 1920 * 1080}
+"""For each sensor, in all of an arrangement's pictures. They are held together, in under 2 GB."""
 MOST_CHECKED = 10_000
 """Arrangements whose clearance is checked one by one."""
 _TRIED_FOR_ROOM = 100
@@ -39,11 +39,11 @@ def require_feasible(exam: RenderedExam) -> None:
 
 
 def _check_size(cell: Cell) -> None:
-    rows, columns = cell.shape
-    if (pixels := rows * columns * len(cell.stations)) > MAX_PIXELS:
+    (rows, columns), most = cell.shape, MAX_PIXELS[cell.sensor.model]
+    if (pixels := rows * columns * len(cell.stations)) > most:
         raise Refusal(
             f"{counted(len(cell.stations), 'station')} at {columns} × {rows} make {pixels:,} "
-            f"pixels an arrangement; the limit is {MAX_PIXELS:,}. "
+            f"pixels an arrangement; the {cell.sensor.model} sensor's limit is {most:,}. "
             "Use fewer stations or a smaller picture."
         )
 

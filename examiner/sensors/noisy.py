@@ -10,6 +10,7 @@ promises to keep, and pixels meet only arithmetic that is rounded one way everyw
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from examiner.picture import Camera, Floats, Mask, ray_matrix
 from examiner.world.cell import Cell
@@ -17,7 +18,7 @@ from examiner.world.cell import Cell
 _EDGE_SLOPE = 8
 """Depth that changes by this many pixels' widths, from one pixel to another, is an edge."""
 _HOLES_VARY = 0.4
-"""RMS of the grazing angle's changes from blotch to blotch, as a share of it."""
+"""How much the grazing angle's tangent varies from blotch to blotch: an RMS, as a share of it."""
 
 
 class _Chance:
@@ -35,7 +36,7 @@ class _Chance:
         columns, rows = (side + 2 * (width - 1) for side in self._size)
         # Sums of whole numbers are exact. A flat array makes each of them one quick pass.
         whole = np.int16 if 255 * width**4 < 2**15 else np.int32
-        noise = self._bytes((columns + 1) * rows).astype(whole)
+        noise: NDArray[np.signedinteger] = self._bytes((columns + 1) * rows).astype(whole)
         for stride in (1, 1, rows, rows):
             length = len(noise) - (width - 1) * stride
             summed = noise[:length].copy()
@@ -48,7 +49,7 @@ class _Chance:
         field /= math.sqrt((256**2 - 1) / 12) * (2 * width**3 + width) / 3
         return field
 
-    def _bytes(self, count: int) -> np.typing.NDArray[np.uint8]:
+    def _bytes(self, count: int) -> NDArray[np.uint8]:
         words = self._bits.random_raw(count // 8 + 1)
         return words.astype("<u8", copy=False).view(np.uint8)[:count]
 
@@ -65,7 +66,7 @@ def noisy_depth(depth_mm: Floats, camera: Camera, cell: Cell, seed: int, station
         disparity = np.fmax(scale / depth_mm.T, 0)
         miscalibration = _miscalibration(camera, cell, chance)
         noise = chance.blotches()
-        grazing = math.sin(math.radians(min(severity * sensor.grazing_deg, 90)))
+        grazing = np.float32(severity * math.tan(math.radians(sensor.grazing_deg)))
         lost = _too_steep(disparity, camera, grazing * (1 + _HOLES_VARY * chance.blotches()))
         _fray(disparity, chance, severity * sensor.ragged_px, severity * sensor.flying, fx)
         lost |= _in_shadow(severity * disparity) | (disparity == 0)
@@ -98,16 +99,17 @@ def _miscalibration(camera: Camera, cell: Cell, chance: _Chance) -> Floats:
     return error
 
 
-def _too_steep(disparity: Floats, camera: Camera, least_sine: Floats) -> Mask:
-    """Where the ray meets the surface at an angle whose sine is under `least_sine`."""
+def _too_steep(disparity: Floats, camera: Camera, least_tangent: Floats) -> Mask:
+    """Where the ray meets the surface at an angle whose tangent is under `least_tangent`."""
     (fx, _, cx), (_, fy, cy), _ = camera.matrix.tolist()
     columns, rows = (np.arange(side, dtype=np.float32) for side in disparity.shape)
     x, y = ((columns - cx) / fx)[:, None], (rows - cy) / fy
     # A plane's disparity is n·(x, y, 1) for a normal n, so its slopes are n's first two parts.
     normal_x, normal_y = fx * _slope(disparity), fy * _slope(disparity.T).T
     normal_z = disparity - normal_x * x - normal_y * y
+    # n·ray is the disparity again: the two lengths' product times the angle's sine.
     lengths = (normal_x**2 + normal_y**2 + normal_z**2) * (x * x + (y * y + 1))
-    steep: Mask = disparity < least_sine * np.sqrt(lengths)
+    steep: Mask = disparity < least_tangent * np.sqrt(lengths - disparity * disparity)
     return steep
 
 

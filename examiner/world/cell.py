@@ -181,12 +181,11 @@ class Cell(Settings):
 
     def uses(self, table: str) -> bool:
         """Whether one of `CONDITION_TABLES` has any say in what a solution is given."""
-        return {
-            "glasses": self.glasses != standard_cell().glasses,
-            "sensor": self.sensor.model != "exact",
-            "clutter": self.clutter.count[1] > 0,
-            "look": self.sensor.model == "traced",
-        }[table]
+        if table == "glasses":
+            return self.glasses != standard_cell().glasses
+        if table == "clutter":
+            return self.clutter.count[1] > 0
+        return self.sensor.model == "traced" if table == "look" else self.sensor.model != "exact"
 
     def unknown_kind(self, kind: str) -> str:
         return f"{unknown('kind', kind, self.kinds)} Or give its sizes in the cell, under [kinds]."
