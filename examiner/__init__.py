@@ -11,27 +11,33 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from examiner.api import grade, run
+    from examiner.api.evaluator import Evaluator
+    from examiner.api.marking import grade, rescore, run
+    from examiner.api.saved import compare, open_run
+    from examiner.api.scorecard import Scorecard
     from examiner.errors import Refusal
     from examiner.exam.training import Example, Examples, training
     from examiner.marking.contract import Contract
     from examiner.picture import Camera, Doubt, Picture, Report
-    from examiner.scorecard import Scorecard
     from examiner.world.cell import Cell
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Camera",
     "Cell",
     "Contract",
     "Doubt",
+    "Evaluator",
     "Example",
     "Examples",
     "Picture",
     "Refusal",
     "Report",
     "Scorecard",
+    "compare",
     "grade",
+    "open_run",
+    "rescore",
     "run",
     "training",
 ]
@@ -41,14 +47,18 @@ _HOMES = {
     "Cell": "world.cell",
     "Contract": "marking.contract",
     "Doubt": "picture",
+    "Evaluator": "api.evaluator",
     "Example": "exam.training",
     "Examples": "exam.training",
     "Picture": "picture",
     "Refusal": "errors",
     "Report": "picture",
-    "Scorecard": "scorecard",
-    "grade": "api",
-    "run": "api",
+    "Scorecard": "api.scorecard",
+    "compare": "api.saved",
+    "grade": "api.marking",
+    "open_run": "api.saved",
+    "rescore": "api.marking",
+    "run": "api.marking",
     "training": "exam.training",
 }
 

@@ -1,12 +1,14 @@
-"""Answers as they are passed on and stored: masks in COCO's compressed run-length code.
+"""Answers as they are passed on, marked and stored: masks in COCO's compressed run-length code.
 
 A plugin's answer, a submitted file, a stored run and the floor all take this form.
 """
 
 from collections.abc import Iterable
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from hotcoco import mask as rle
+from pydantic import PlainSerializer
 
 from examiner.picture import Mask, Report
 from examiner.scene import Key
@@ -22,11 +24,17 @@ def encode(mask: Mask) -> str:
 
 def decode(counts: str, shape: Shape) -> Mask:
     """hotcoco pads runs that fall short, so a stranger's must be checked before they come here."""
-    mask: Mask = rle.decode({"size": list(shape), "counts": counts}).view(bool)
+    mask: Mask = rle.decode({"size": shape, "counts": counts}).view(bool)
     return mask
 
 
-class CodedReport(Record):
+def as_coco(codes: Iterable[str], shape: Shape) -> list[dict[str, Any]]:
+    """In the form that hotcoco takes."""
+    size = list(shape)
+    return [{"size": size, "counts": counts} for counts in codes]
+
+
+class CodedReport(NamedTuple):
     mask: str
     asserted: str | None = None
     confidence: float | None = None
@@ -34,11 +42,24 @@ class CodedReport(Record):
     @classmethod
     def of(cls, report: Report) -> "CodedReport":
         asserted = None if report.asserted is None else encode(report.asserted)
-        return cls(mask=encode(report.mask), asserted=asserted, confidence=report.confidence)
+        return cls(encode(report.mask), asserted, report.confidence)
 
     def decoded(self, shape: Shape) -> Report:
         asserted = None if self.asserted is None else decode(self.asserted, shape)
         return Report(decode(self.mask, shape), asserted, self.confidence)
+
+    def seen(self, shape: Shape) -> str:
+        """The mask less its asserted pixels."""
+        if self.asserted is None:
+            return self.mask
+        return encode(decode(self.mask, shape) & ~decode(self.asserted, shape))
+
+
+def _by_name(reports: Iterable[CodedReport], info: Any) -> list[dict[str, Any]]:
+    named = (report._asdict() for report in reports)
+    if info.exclude_defaults:
+        return [{key: value for key, value in each.items() if value is not None} for each in named]
+    return list(named)
 
 
 class Answer(Record):
@@ -46,7 +67,7 @@ class Answer(Record):
 
     size: Shape
     """The picture's rows and columns."""
-    reports: tuple[CodedReport, ...] = ()
+    reports: Annotated[tuple[CodedReport, ...], PlainSerializer(_by_name)] = ()
     doubts: tuple[str, ...] = ()
     failure: Failure | None = None
 

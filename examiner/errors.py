@@ -2,13 +2,44 @@
 
 from __future__ import annotations
 
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_PASSED_OVER = ("examiner", "contextlib")
+
 
 class Refusal(ValueError):
-    """Input that cannot be used. The message says what came, what was expected and what to do."""
+    """Input that cannot be used. The message says what came, what was expected and what to do.
+
+    Args:
+        args: the message, as for any `ValueError`.
+
+    Example:
+        >>> try:
+        ...     examiner.run("floor", count=0)
+        ... except examiner.Refusal as refusal:
+        ...     print(refusal)
+        --count is 0; give a whole number from 1 to 1,000,000.
+    """
+
+
+class OurTrouble(Refusal):
+    """No solution is to blame, so it stops a whole batch, which can be resumed."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know, although the work goes on."""
+
+
+def warn(text: str) -> None:
+    """Point at the caller's own line, however deep we are."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _PASSED_OVER:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, Notice, stacklevel=level)
 
 
 def unknown(what: str, given: object, choices: Iterable[str]) -> Refusal:

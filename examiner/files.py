@@ -9,6 +9,8 @@ from typing import Any
 from examiner.errors import Refusal
 from examiner.settings import read_json
 
+DRAFT = ".part"
+
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """The file's object, if this release knows its format."""
@@ -28,9 +30,12 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
 
 def replace_text(path: Path, text: str) -> None:
     """Write so that a crash leaves the old file or the new, never a part."""
-    draft = path.with_name(path.name + ".part")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    draft = path.with_name(path.name + DRAFT)
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def files_in(path: Path) -> list[Path]:

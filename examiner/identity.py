@@ -54,6 +54,16 @@ class ExamIdentity(BaseModel):
             for span in self.arrangements
         )
 
+    @property
+    def count(self) -> int:
+        """Of arrangements."""
+        return sum(span.count for span in self.arrangements)
+
+    def of_one(self, key: Key) -> "ExamIdentity":
+        """The exam that is just this arrangement."""
+        alone = identify(self.cell, [key], self.secret, self.content)
+        return self.model_copy(update={n: getattr(alone, n) for n in ("arrangements", "fingerprint")})
+
     def keys(self) -> list[Key]:
         return [
             Key(span.family, number)

@@ -1,13 +1,15 @@
 """The scorecard, as typed values. Shares are 0 to 1; a figure with nothing behind it is None."""
 
+import math
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
+from examiner.scene import Key
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Record(BaseModel):
@@ -22,9 +24,11 @@ class Counts(Record):
     merged: int = 0
     split: int = 0
     false: int = 0
+    stray: int = 0
     surplus: int = 0
     too_small: int = 0
     fallback: int = 0
+    unplaced: int = 0
     doubts: int = 0
     failures: int = 0
 
@@ -50,6 +54,10 @@ class GlassMarks(Record):
     earned: float = 0.0
     surplus: int = 0
     merged_reports: int = 0
+    placed: bool | None = None
+    """None if it is ignored, or its true place is not known."""
+    misread: bool | None = None
+    """Whether the depth on it looks wrong at its due station. None if the step reads no depth."""
 
     # The rest is None unless the glass is found.
     station: int | None = None
@@ -58,13 +66,16 @@ class GlassMarks(Record):
     fallback: bool | None = None
     merged: bool | None = None
     split: bool | None = None
+    unplaced: bool | None = None
     x_mm: float | None = None
     y_mm: float | None = None
     width_mm: float | None = None
+    height_mm: float | None = None
     cut_off: bool | None = None
     place_mm: float | None = None
     floor_place_mm: float | None = None
     width_error_mm: float | None = None
+    height_error_mm: float | None = None
     coverage: float | None = None
     spill: float | None = None
     iou: float | None = None
@@ -86,9 +97,19 @@ class ArrangementMarks(Record):
     earnings: float
     stake: int
     """The score's divisor: a score is the sum of earnings over the sum of stakes."""
+    strays_in_stake: int = 0
+    """The stray reports that are not surplus too, and so add to the stake by themselves."""
+    right: bool | None = None
+    """Every glass is placed, and nothing is false, stray or surplus. None without true places."""
+    taken_for_glasses: dict[str, int] = {}
+    """By kind of object, the false and stray reports that lie mostly on one."""
     failures: tuple[Failure, ...]
     doubt_reasons: dict[str, int]
     glasses: tuple[GlassMarks, ...]
+
+    @property
+    def key(self) -> Key:
+        return Key(self.family, self.number)
 
 
 class Spread(Record):
@@ -101,6 +122,10 @@ class Summary(Record):
     score: float | None
     earnings: float
     stake: int
+    placed: float | None = None
+    """The share of the glasses that are placed."""
+    right: float | None = None
+    """The share of the tables that are right."""
     place_mm: Spread
     floor_place_mm: Spread
     """The perfect masks' error, on the same glasses at the same stations."""
@@ -108,6 +133,7 @@ class Summary(Record):
     mean_place_excess_mm: float | None = None
     """The median is 0 so long as half of the masks hold their rim, however far off the rest are."""
     width_error_mm: Spread
+    height_error_mm: Spread = Spread(median=None, worst=None)
     coverage: Spread
     spill: Spread
     iou: Spread
@@ -141,6 +167,7 @@ class CocoFigures(Record):
 class FamilyMarks(Breakdown):
     floor: Breakdown
     doubt_reasons: dict[str, int]
+    taken_for_glasses: dict[str, int] = {}
     coco: CocoFigures | None = None
 
 
@@ -164,13 +191,21 @@ class Overview(Record):
     contract: Contract
     versions: dict[str, str]
     notes: tuple[str, ...] = ()
+    overall: Summary | None = None
+    """Of all families together. None in a run of format 1."""
+    overall_floor: Summary | None = None
     families: dict[str, FamilyMarks]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float | None:
+        """The whole exam's, from 0 to 1; None if nothing was at stake."""
+        if self.overall:
+            return self.overall.score
+        stake = sum(family.stake for family in self.families.values())
+        return math.fsum(f.earnings for f in self.families.values()) / stake if stake else None
 
     @property
     def failures(self) -> int:
         """The number of pictures on which the solution failed."""
         return sum(family.counts.failures for family in self.families.values())
-
-
-class Scorecard(Overview):
-    arrangements: tuple[ArrangementMarks, ...]

@@ -3,8 +3,9 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
@@ -22,7 +23,7 @@ from examiner.commands.run import run
 from examiner.commands.show import show
 from examiner.commands.solutions import solutions
 from examiner.commands.train import train
-from examiner.errors import Refusal
+from examiner.errors import Notice, Refusal
 
 app = Typer(
     name="examine",
@@ -58,7 +59,9 @@ def _plainly(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**arguments: Any) -> None:
         try:
-            command(**arguments)
+            with warnings.catch_warnings(action="always", category=Notice):
+                warnings.showwarning = partial(_show_warning, warnings.showwarning)
+                command(**arguments)
         except BrokenPipeError:
             raise  # as in `| head`, which the command-line library ends quietly
         except (Refusal, OSError, KeyboardInterrupt) as error:
@@ -67,6 +70,13 @@ def _plainly(command: Callable[..., None]) -> Callable[..., None]:
             raise Exit(console.INTERRUPTED if stopped else console.REFUSED) from None
 
     return guarded
+
+
+def _show_warning(usual: Callable[..., None], message: Any, *details: Any, **more: Any) -> None:
+    if isinstance(message, Notice):
+        console.note(str(message), "yellow")
+    else:
+        usual(message, *details, **more)
 
 
 def _message(error: BaseException) -> str:

@@ -41,17 +41,17 @@ def compare(
     """Rank runs of one exam, and say which gaps are more than the luck of the draw."""
     from examiner.display import comparison as display
     from examiner.display.text import csv_text, plural
-    from examiner.ranking.rank import compare_runs
-    from examiner.runs.saved import SavedRun
+    from examiner.ranking.rank import compare_runs, needs_todays_rules
+    from examiner.runs.compare import entrants_of, runs_in
 
     console.one_output(json=json, csv=csv, markdown=markdown)
-    saved = [SavedRun(folder) for folder in runs]
+    saved = runs_in(runs)
     if fail_if_worse and len(saved) != 2:
         raise Refusal(
             f"--fail-if-worse got {plural(len(saved), 'run')} and takes two. "
             "Use: examine compare BASE NEW --fail-if-worse"
         )
-    comparison = compare_runs(saved, by)
+    comparison = compare_runs(entrants_of(saved, again=needs_todays_rules(by)), by)
     pair = comparison.head_to_head if fail_if_worse else None
     if pair and pair.gaps["score"].low is None:
         raise Refusal(
@@ -67,6 +67,8 @@ def compare(
         console.write(display.as_markdown(comparison))
     else:
         console.show(*display.for_terminal(comparison))
+    for text in comparison.notes:
+        console.note(text, "yellow")
     for name, failures in comparison.failures.items():
         if failures:
             console.note(f"{name} failed on {plural(failures, 'picture')}, which hold no reports.")

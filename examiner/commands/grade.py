@@ -1,5 +1,6 @@
 """examine grade: mark files of masks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from examiner.commands import console, options
 from examiner.commands.threads import keep_to_one_thread
+from examiner.errors import Refusal
 
 Submissions = Annotated[
     list[str],
@@ -40,9 +42,9 @@ def grade(
     from examiner.commands.present import mark_all
     from examiner.exam.exported import open_exam
     from examiner.exam.protocol import require_markable
+    from examiner.executors.executor import Executor
     from examiner.marking.contract import as_contract
-    from examiner.runs.loop import Executor
-    from examiner.runs.rescore import grade_submission
+    from examiner.runs.rescore import grade_submissions
     from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
@@ -50,10 +52,12 @@ def grade(
     opened = open_exam(exam, secret_file, layout or [])
     require_markable(opened.exam, rules)
 
-    def mark(name: str, folder: Path) -> SavedRun:
+    def mark(named: Sequence[tuple[str, Path]]) -> list[SavedRun | Refusal]:
+        hand_ins = [(Path(name), folder) for name, folder in named]
         with console.progress_bar() as progress:
             here = replace(executor, progress=progress)
-            path = Path(name)
-            return grade_submission(path, opened, rules, folder, here, category, coco is not False)
+            return list(
+                grade_submissions(hand_ins, opened, rules, here, category, coco is not False)
+            )
 
     mark_all(submissions, mark, out, json, csv)

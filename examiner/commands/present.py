@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -10,31 +10,41 @@ from typing import NoReturn
 from typer import Exit
 
 from examiner.commands import console
-from examiner.display.arrangement import arrangement_parts
+from examiner.display.arrangement import run_parts
 from examiner.display.batch import Entry, batch_parts, batch_rows
-from examiner.display.scorecard import scorecard_parts
 from examiner.display.text import csv_text, plural
-from examiner.errors import Refusal
+from examiner.errors import OurTrouble, Refusal
 from examiner.marking.summary import summarise
 from examiner.plugins.solver import where_it_failed
+from examiner.runs.compare import TABLE
 from examiner.runs.folders import folder_names, new_folder
-from examiner.runs.resume import Changed
+from examiner.runs.loop import Changed
 from examiner.runs.saved import LOG, SCORECARD, SavedRun
 from examiner.runs.writer import refuse_if_used
 
-TABLE = "table.csv"
-Mark = Callable[[str, Path], SavedRun]
-"""Given a solution or a hand-in and a folder, make its run."""
+Mark = Callable[[Sequence[tuple[str, Path]]], Iterable[SavedRun | Refusal]]
+"""Given solutions or hand-ins, each with a folder: each one's run, or why there is none."""
+
+
+def one_by_one(mark: Callable[[str, Path], SavedRun]) -> Mark:
+    def each(named: Sequence[tuple[str, Path]]) -> Iterator[SavedRun | Refusal]:
+        for name, folder in named:
+            try:
+                yield mark(name, folder)
+            except (Changed, OurTrouble):
+                raise
+            except Refusal as refusal:
+                yield refusal
+
+    return each
 
 
 def print_run(run: SavedRun, as_json: bool) -> None:
     overview = run.overview
     if as_json:
         _copy_scorecard(run)
-    elif sum(span.count for span in overview.exam.arrangements) == 1:
-        console.show(*arrangement_parts(overview, next(run.marks())))
     else:
-        console.show(*scorecard_parts(overview))
+        console.show(*run_parts(overview, run.marks()))
     for text in overview.notes:
         console.note(text, "yellow")
     if overview.failures:
@@ -81,15 +91,19 @@ def mark_all(
 ) -> NoReturn:
     if len(names) == 1:
         with run_folder(out, names[0]) as folder:
-            conclude(mark(names[0], folder), as_json, as_csv)
+            [result] = mark([(names[0], folder)])
+            if isinstance(result, Refusal):
+                raise result
+            conclude(result, as_json, as_csv)
     folders = folder_names(names)
     with run_folder(out, "batch") as parent:
         if not resumed:
             refuse_if_used(parent)
         parent.mkdir(parents=True, exist_ok=True)
         try:
-            entries = [_attempt(n, parent / f, mark) for n, f in zip(names, folders, strict=True)]
-        except (KeyboardInterrupt, OSError) as error:
+            results = mark([(n, parent / f) for n, f in zip(names, folders, strict=True)])
+            entries = [_noted(*pair) for pair in zip(names, results, strict=True)]
+        except (KeyboardInterrupt, OSError, OurTrouble) as error:
             if resumable:
                 again = f"--resume {shlex.quote(str(parent))} and no --out"
                 error.__notes__ = [f"What was finished is saved. Repeat the command, with {again}."]
@@ -120,13 +134,9 @@ def conclude(run: SavedRun, as_json: bool, as_csv: bool = False) -> NoReturn:
     raise Exit(console.FAILED if run.overview.failures else console.MARKED)
 
 
-def _attempt(name: str, folder: Path, mark: Mark) -> Entry:
-    try:
-        run = mark(name, folder)
-    except Changed:
-        raise
-    except Refusal as refusal:
-        return Entry(name, reason=str(refusal))
+def _noted(name: str, run: SavedRun | Refusal) -> Entry:
+    if isinstance(run, Refusal):
+        return Entry(name, reason=str(run))
     for text in run.overview.notes:
         console.note(f"{name}: {text}", "yellow")
     return _entry(name, run)
@@ -134,7 +144,9 @@ def _attempt(name: str, folder: Path, mark: Mark) -> Entry:
 
 def _entry(name: str, run: SavedRun) -> Entry:
     reason = _first(run) if run.overview.failures else ""
-    return Entry(name, run.folder, summarise(run.marks()), reason, run.overview.notes)
+    return Entry(
+        name, run.folder, run.overview.overall or summarise(run.marks()), reason, run.overview.notes
+    )
 
 
 def _print_json(entries: Sequence[Entry]) -> None:

@@ -80,8 +80,8 @@ def run(
     """
     if not in_process:
         keep_to_one_thread()
-    from examiner.commands.present import conclude, mark_all
-    from examiner.runs.loop import Executor
+    from examiner.commands.present import conclude, mark_all, one_by_one
+    from examiner.executors.executor import Executor
     from examiner.runs.request import Request
     from examiner.runs.resume import require_same_exam, resume_run
     from examiner.runs.saved import SETTINGS, SavedRun
@@ -112,4 +112,12 @@ def run(
         request.isolation(executor)
     if resume is not None:
         require_same_exam(request, resume)
-    mark_all(names, mark, out or resume, json, csv, resumable=True, resumed=resume is not None)
+    mark_all(
+        names,
+        one_by_one(mark),
+        out or resume,
+        json,
+        csv,
+        resumable=True,
+        resumed=resume is not None,
+    )

@@ -27,11 +27,12 @@ def show(
     csv: Rows = False,
 ) -> None:
     """Print a saved scorecard, or one arrangement's card."""
+    from examiner.api.scorecard import Scorecard
     from examiner.commands.present import print_run
     from examiner.display.arrangement import arrangement_parts
     from examiner.display.glass_rows import glass_rows
     from examiner.display.text import csv_text
-    from examiner.runs.excerpt import key_in, scorecard_of_one
+    from examiner.runs.excerpt import excerpt, key_in
     from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
@@ -46,7 +47,8 @@ def show(
     if arrangement is None and len(keys) > 1:
         raise Refusal("--family and --figure are for one card. Name it with --arrangement N.")
     key = key_in(saved, keys[0].number if arrangement is None else arrangement, family)
-    card = scorecard_of_one(saved, key)
+    overview, marks = excerpt(saved, key)
+    card = Scorecard.of(overview, [marks])
     if figure is not None:
         from examiner.display.figure import save_card
 

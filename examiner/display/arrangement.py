@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.table import Table
 
-from examiner.display.scorecard import MAIN_COUNTS, heading
+from examiner.display.scorecard import MAIN_COUNTS, heading, scorecard_parts
 from examiner.display.text import NOTHING, fixed, literal, percent, printable, table
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
+
+
+def run_parts(overview: Overview, marks: Iterator[ArrangementMarks]) -> Iterator[RenderableType]:
+    """The scorecard; or, for an exam of one arrangement, its card."""
+    if overview.exam.count == 1:
+        return arrangement_parts(overview, next(marks))
+    return scorecard_parts(overview)
 
 
 def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[RenderableType]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from examiner.answers import Answers
+from examiner.answers import Answers, CodedReport, decode
 from examiner.display.paint import Overlay
-from examiner.marking.choose import at_station
+from examiner.marking.choose import largest_first
 from examiner.marking.contract import Contract
-from examiner.marking.match import PictureTruth, Sighting, match, seen_part
-from examiner.picture import Mask, Report
+from examiner.marking.match import PictureTruth, Sighting, match
+from examiner.picture import Mask
 from examiner.scene import Scene
 from examiner.scorecard import GlassMarks
 
@@ -20,15 +20,14 @@ class Evidence:
         self.view, answer = scene.views[station - 1], answers.pictures[station - 1]
         self.grey = self.view.observed.grey_picture()
         self.failed = answer.failure is not None
-        self._key = PictureTruth(self.view, station, len(scene.glasses))
-        reports = answer.decoded()
-        self.sightings, self.too_small = match(reports, self._key, contract)
+        truth = PictureTruth(self.view, station, len(scene.glasses))
+        self.sightings, self.too_small = match(answer.reports, truth, contract)
         counted = {sighting.report for sighting in self.sightings}
-        self.set_aside = [report for report in reports if report not in counted]
+        self.set_aside = [report for report in answer.reports if report not in counted]
 
     def matched_to(self, glass: int | None) -> list[Sighting]:
         """The largest first. None gives the false ones."""
-        return at_station((s for s in self.sightings if s.glass == glass), self._key)
+        return largest_first(s for s in self.sightings if s.glass == glass)
 
     def deciding(self, glass: GlassMarks) -> Sighting | None:
         """The glass's kept report if that is in this picture, else its largest here."""
@@ -37,9 +36,13 @@ class Evidence:
             own = [sighting for sighting in own if sighting.rank == glass.report]
         return own[0] if own else None
 
-    def claimed(self, report: Report) -> Mask:
+    def claimed(self, report: CodedReport) -> Mask:
         """The pixels that the contract measures."""
-        return report.mask if self.contract.extent == "whole" else seen_part(report)
+        whole = self.contract.extent == "whole"
+        return decode(report.mask, self.view.shape) if whole else self.seen(report)
+
+    def seen(self, report: CodedReport) -> Mask:
+        return decode(report.seen(self.view.shape), self.view.shape)
 
     def overlay(self, glass: int | None, sighting: Sighting | None) -> Overlay:
         nothing = np.zeros_like(self.view.truth.ids, bool)

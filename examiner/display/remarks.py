@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from examiner.display.evidence import Evidence
 from examiner.display.text import percent
 from examiner.marking.contract import is_under
-from examiner.marking.match import seen_part
 from examiner.scorecard import GlassMarks
 
 _MOST_STATIONS = 8
@@ -17,7 +16,7 @@ def remarks_on(glass: GlassMarks, pictures: Sequence[Evidence]) -> list[str]:
     remarks = list(_on_kept_report(glass, pictures[glass.station - 1])) if glass.station else []
     if glass.due_station is None:
         least = pictures[0].contract.min_pixels
-        remarks.append(f"No station shows {least:,} usable pixels of it, so it can earn nothing.")
+        remarks.append(f"No station shows {least:,} pixels of it, so it can earn nothing.")
     else:
         remarks += _on_due_station(glass, pictures[glass.due_station - 1])
     if glass.status == "missed":
@@ -81,11 +80,11 @@ def _why_unreported(number: int, picture: Evidence) -> str:
     if taker and (share := taker.owned[number] / visible.sum()) > 0.2:
         return f"where glass {taker.glass}'s mask took {percent(share, 0)}% of it"
     for report in picture.set_aside:
-        if (seen_part(report) & visible).any():
+        if (picture.seen(report) & visible).any():
             least = picture.contract.min_confidence
             if is_under(report.confidence, least):
                 return f"where a mask on it had confidence {report.confidence:g}, under {least:g}"
-            return f"where a mask on it had under {picture.contract.min_pixels:,} usable pixels"
+            return f"where a mask on it had under {picture.contract.min_pixels:,} pixels"
     return "which has no report of it"
 
 

@@ -4,8 +4,10 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
+from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -81,6 +83,16 @@ def table(*headers: str, title: str | Text | None = None, left: int = 1) -> Tabl
     for index, header in enumerate(headers):
         made.add_column(header, justify="left" if index < left else "right", overflow="fold")
     return made
+
+
+def as_text(parts: Iterable[RenderableType]) -> str:
+    """As a terminal of 80 columns would show it, without colour."""
+    out = io.StringIO()
+    plain: dict[str, Any] = {"highlight": False, "markup": False, "emoji": False}
+    console = Console(file=out, width=80, color_system=None, force_jupyter=False, **plain)
+    for part in parts:
+        console.print(part)
+    return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:

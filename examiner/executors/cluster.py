@@ -1,58 +1,60 @@
 """The same tasks on a Dask cluster. Each of its threads keeps a Worker, as a local worker does."""
 
+import logging
 import pickle
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from examiner.errors import Refusal, install_hint
+from examiner.errors import OurTrouble, Refusal, install_hint, warn
 from examiner.executors.local import AHEAD, Batch, Outcomes, in_order
 from examiner.executors.packed import PackedJob, release, require_release
 from examiner.executors.task import Job, Outcome, Worker
 
 WAIT_S = 30
 """For the scheduler to answer, and then for a first worker."""
-_ORPHAN_POLL_S = 2
+_POLL_S = 2
 
 
-_desks: dict[tuple[str, int], tuple[Worker, tempfile.TemporaryDirectory[str]]] = {}
-"""On a Dask worker: by packed and thread."""
+_workers: dict[tuple[str, int], tuple[Worker, tempfile.TemporaryDirectory[str]]] = {}
+"""On a Dask worker: by job and thread."""
 
 
 def _work(packed: PackedJob, batch: bytes) -> list[Outcome] | Refusal:
     """The batch comes pickled, or Dask would search its tuples for tasks."""
-    seat = packed.name, threading.get_ident()
+    thread = packed.name, threading.get_ident()
     try:
-        if seat not in _desks:
+        if thread not in _workers:
             folder = tempfile.TemporaryDirectory(prefix="examiner-")
-            _desks[seat] = Worker(packed.unpack(Path(folder.name).resolve())), folder
+            _workers[thread] = Worker(packed.unpack(Path(folder.name).resolve())), folder
             _clear_when_forgotten(packed.name)
-        return _desks[seat][0].work(pickle.loads(batch))
+        return _workers[thread][0].work(pickle.loads(batch))
     except Refusal as refusal:
         return refusal
 
 
 def _clear(name: str) -> None:
-    for seat in [seat for seat in list(_desks) if seat[0] == name]:
+    for thread in [thread for thread in list(_workers) if thread[0] == name]:
         with suppress(KeyError):
-            desk, folder = _desks.pop(seat)
-            desk.close()
+            worker, folder = _workers.pop(thread)
+            worker.close()
             folder.cleanup()
 
 
 def _clear_when_forgotten(name: str) -> None:
-    """The scheduler drops the packed when its client goes, even by kill -9: then so do we."""
+    """The scheduler drops the job when its client goes, even by kill -9: then so do we."""
     from distributed import get_worker
 
     worker = get_worker()
 
     def watch() -> None:
         while name in worker.data:
-            time.sleep(_ORPHAN_POLL_S)
+            time.sleep(_POLL_S)
         _clear(name)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -63,14 +65,42 @@ def _held(packed: PackedJob) -> PackedJob:
 
 
 class _Pending:
-    def __init__(self, future: Any) -> None:
-        self._future = future
+    def __init__(self, future: Any, client: Any) -> None:
+        self._future, self._client = future, client
 
     def result(self) -> list[Outcome]:
+        """Dask would wait for ever for a worker to come."""
+        alone_s = 0
+        while not self._is_done():
+            alone_s = 0 if self._client.nthreads() else alone_s + _POLL_S
+            if alone_s == _POLL_S:
+                warn(f"The cluster has lost its last worker. Waiting {WAIT_S} s for another.")
+            if alone_s > WAIT_S:
+                raise OurTrouble("The cluster has no workers left. Start some.")
         reply: list[Outcome] | Refusal = self._future.result()
         if isinstance(reply, Refusal):
             raise reply
         return reply
+
+    def _is_done(self) -> bool:
+        with suppress(TimeoutError):
+            self._future.exception(timeout=_POLL_S)
+        return bool(self._future.done())
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Dask logs a traceback for each try at a scheduler that has gone. We say it in a line."""
+    loggers = [logging.getLogger(name) for name in ("distributed.client", "distributed.core")]
+    loggers += map(logging.getLogger, ("distributed.batched", "tornado.application", "asyncio"))
+    were = [logger.disabled for logger in loggers]
+    try:
+        for logger in loggers:
+            logger.disabled = True
+        yield
+    finally:
+        for logger, was in zip(loggers, were, strict=True):
+            logger.disabled = was
 
 
 def connect(address: str) -> Any:
@@ -86,7 +116,7 @@ def connect(address: str) -> Any:
     try:
         client = Client(address, timeout=WAIT_S, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise Refusal(
+        raise OurTrouble(
             f"No Dask scheduler answers at {address}: {error}. Start one with `dask scheduler`, "
             "and give its address as tcp://HOST:PORT."
         ) from None
@@ -102,7 +132,7 @@ def _check_workers(client: Any, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WAIT_S)
     except TimeoutError:
-        raise Refusal(f"The cluster has no workers. Start some: dask worker {address}") from None
+        raise OurTrouble(f"The cluster has no workers. Start some: dask worker {address}") from None
     # Sent as text, because a worker without this very module could not unpickle a function.
     ask = "__import__('examiner.executors.packed').executors.packed.release()"
     for worker, theirs in client.run(eval, ask, on_error="return").items():
@@ -112,21 +142,24 @@ def _check_workers(client: Any, address: str) -> None:
 
 def on_cluster(job: Job, batches: Iterable[Batch], address: str) -> Outcomes:
     packed = PackedJob.of(job)
-    with closing(connect(address)) as client:
+    with _hushed(), closing(connect(address)) as client:
         from distributed import KilledWorker
-        from distributed.client import FutureCancelledError
+        from distributed.client import ClosedClientError
 
         # A task's result, not scattered data, so that it is made again if its worker dies.
         held = client.submit(_held, packed, key=packed.name)
         ahead = AHEAD * max(sum(client.nthreads().values()), 4)
 
         def submit(batch: Batch) -> _Pending:
-            return _Pending(client.submit(_work, held, pickle.dumps(batch), pure=False))
+            return _Pending(client.submit(_work, held, pickle.dumps(batch), pure=False), client)
 
         try:
             yield from in_order(submit, batches, ahead)
-        except (KilledWorker, FutureCancelledError, OSError) as error:
-            raise Refusal(f"The cluster failed: {error}") from None
+        except KilledWorker as error:
+            raise OurTrouble(f"The cluster failed: {error}") from None
+        except (CancelledError, ClosedClientError, OSError):
+            raise OurTrouble(f"The scheduler at {address} has gone. Start it again.") from None
         finally:
             if client.status == "running":
-                client.run(_clear, packed.name, on_error="ignore")
+                with suppress(OSError):
+                    client.run(_clear, packed.name, on_error="ignore")

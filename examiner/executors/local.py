@@ -1,25 +1,34 @@
-"""Spreading tasks over workers. Outcomes come back in the tasks' order, whoever finishes first."""
+"""Doing the tasks on this machine's cores: in this process, and in a pool of others."""
 
+import os
 import queue
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
+from examiner.errors import OurTrouble
 from examiner.executors.task import Job, Outcome, Task, Worker
-from examiner.executors.worker import WorkerProcess
+from examiner.isolation.limits import thread_environment
 
 AHEAD = 4
 """Batches in hand for each worker: enough to keep it busy, few enough to lose in a crash."""
 Batch = Sequence[Task]
 Outcomes = Generator[Outcome, None, None]
+Work = Callable[[Batch], list[Outcome]]
+
+_own: list[Worker] = []
+"""In a process of the pool: its one worker."""
 
 
 def in_order(
     submit: Callable[[Batch], Any], batches: Iterable[Batch], ahead: int
 ) -> Iterator[Outcome]:
-    """`submit` returns a future."""
+    """Outcomes in the tasks' order, whoever finishes first. `submit` returns a future."""
     pending: deque[Any] = deque()
     for batch in batches:
         pending.append(submit(batch))
@@ -32,23 +41,79 @@ def in_order(
 def on_this_machine(job: Job, batches: Iterable[Batch], workers: int) -> Outcomes:
     """This process is one of the workers, which spares starting and holding another."""
     if workers == 1:
-        with closing(Worker(job)) as desk:
+        with closing(Worker(job)) as worker:
             for batch in batches:
-                yield from desk.work(batch)
+                yield from worker.work(batch)
         return
-    idle: queue.SimpleQueue[Worker | WorkerProcess] = queue.SimpleQueue()
+    idle: queue.SimpleQueue[Work] = queue.SimpleQueue()
 
     def work(batch: Batch) -> list[Outcome]:
-        seat = idle.get()
+        taken = idle.get()
         try:
-            return seat.work(batch)
+            return taken(batch)
         finally:
-            idle.put(seat)
+            idle.put(taken)
 
     # Unwound from the bottom: drop waiting batches, end the workers, then wait for the threads.
     with ThreadPoolExecutor(workers) as threads, ExitStack() as stack:
-        idle.put(stack.enter_context(closing(Worker(job))))
+        idle.put(stack.enter_context(closing(Worker(job))).work)
+        pooled = stack.enter_context(_pool(job, workers - 1))
         for _ in range(workers - 1):
-            idle.put(stack.enter_context(closing(WorkerProcess(job))))
+            idle.put(pooled)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         yield from in_order(lambda b: threads.submit(work, b), batches, AHEAD * workers)
+
+
+@contextmanager
+def _pool(job: Job, size: int) -> Iterator[Work]:
+    """loky's, since the standard library's would run the caller's script again in each process."""
+    from multiprocessing import Pipe
+
+    from loky import ProcessPoolExecutor
+
+    lifeline, ours = Pipe(duplex=False)
+    threads = job.isolation.threads if job.isolation else 1
+    pool = ProcessPoolExecutor(
+        size, initializer=_begin, initargs=(job, lifeline), env=thread_environment(threads)
+    )
+
+    def work(batch: Batch) -> list[Outcome]:
+        # The pool's processes start here, and inherit this: Ctrl-C is ours to handle.
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            outcomes: list[Outcome] = pool.submit(_work, batch).result()
+        except BrokenExecutor:
+            raise OurTrouble("A worker's process was ended, perhaps for want of memory.") from None
+        return outcomes
+
+    try:
+        yield work
+    finally:
+        ours.close()
+        pool.shutdown()
+        lifeline.close()
+
+
+def _begin(job: Job, lifeline: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # which drops one that is waiting
+    if sys.platform != "win32":
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    _own.append(Worker(job))
+    threading.Thread(target=_leave_with_parent, args=(lifeline,), daemon=True).start()
+
+
+def _work(batch: Batch) -> list[Outcome]:
+    return _own[0].work(batch)
+
+
+def _leave_with_parent(lifeline: Any) -> None:
+    """The line closes when the parent is done with us, or dead. No pool would notice the second."""
+    try:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        _own[0].close()
+    finally:
+        os._exit(0)

@@ -4,8 +4,6 @@ import os
 import re
 from dataclasses import dataclass
 
-import psutil
-
 from examiner.errors import Refusal
 
 _MB_IN = {"": 1, "m": 1, "mb": 1, "mib": 1, "g": 1024, "gb": 1024, "gib": 1024}
@@ -49,12 +47,6 @@ def _megabytes(given: object) -> float:
     if megabytes < 32:  # Python and NumPy alone need that much
         raise Refusal(f"--memory-limit is {given!r}; give 32 MB or more, such as 500MB or 4GB.")
     return megabytes
-
-
-def cores() -> int:
-    """How many this process may use."""
-    me = psutil.Process()
-    return len(me.cpu_affinity()) if hasattr(me, "cpu_affinity") else os.cpu_count() or 1
 
 
 def thread_environment(threads: int) -> dict[str, str]:

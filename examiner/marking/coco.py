@@ -1,15 +1,19 @@
-"""COCO's mask AP, worked out by hotcoco under pinned settings."""
+"""COCO's mask AP, worked out by hotcoco under pinned settings, without holding the masks."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import hotcoco
 
+from examiner.answers import as_coco
+from examiner.marking.match import areas
 from examiner.scorecard import CocoFigures
 
 MAX_DETECTIONS = (1, 10, 100)
 AREA_RANGES = ((0, 1e10), (0, 32**2), (32**2, 96**2), (96**2, 1e10))
 """All, small, medium and large, in pixels of mask."""
+_HELD_BYTES = 200_000
+"""Of masks that wait to be matched: each call to hotcoco has a cost of its own."""
 
 
 class CocoPicture(NamedTuple):
@@ -22,34 +26,54 @@ class CocoPicture(NamedTuple):
     """Each report's mask and confidence. One without a confidence counts as 1."""
 
 
+class CocoTally:
+    """Equal confidences are taken by image id, in whatever order they came, then by content."""
+
+    def __init__(self) -> None:
+        settings = hotcoco.Params("segm")
+        settings.max_dets = list(MAX_DETECTIONS)
+        settings.area_rng = [list(span) for span in AREA_RANGES]
+        self._matched = hotcoco.StreamingEval([{"id": 1, "name": "glass"}], "segm", params=settings)
+        self._images: list[dict[str, Any]] = []
+        self._truths: list[dict[str, Any]] = []
+        self._reports: list[dict[str, Any]] = []
+        self._held = self._last_id = 0
+
+    def add(self, image_id: int, picture: CocoPicture) -> None:
+        size, truths, reports = picture
+        where = {"image_id": image_id, "category_id": 1}
+        self._images.append({"id": image_id, "height": size[0], "width": size[1]})
+        codes = [mask for mask, _ in truths]
+        for coded, area, true in zip(as_coco(codes, size), areas(codes, size), truths, strict=True):
+            self._last_id += 1
+            facts = {"id": self._last_id, "area": area, "iscrowd": int(true[1])}
+            self._truths.append({**where, "segmentation": coded, **facts})
+        # No box is given: with one, the box's area would be taken for the mask's.
+        for mask, score in sorted([(m, 1.0 if c is None else c) for m, c in reports]):
+            coded = {"size": size, "counts": mask}
+            self._reports.append({**where, "segmentation": coded, "score": score})
+            self._held += len(mask)
+        self._held += sum(map(len, codes)) + 100
+        if self._held > _HELD_BYTES:
+            self._match()
+
+    def figures(self) -> CocoFigures:
+        """This ends the tally."""
+        self._match()
+        evaluation = self._matched.finalize()
+        evaluation.accumulate()
+        evaluation.summary_lines()  # fills in stats, where summarize() would print them
+        figures = (None if value < 0 else float(value) for value in evaluation.stats)
+        return CocoFigures(**dict(zip(CocoFigures.model_fields, figures, strict=False)))
+
+    def _match(self) -> None:
+        if self._images:
+            self._matched.update(self._images, self._truths, self._reports)
+        self._images, self._truths, self._reports, self._held = [], [], [], 0
+
+
 def coco_figures(pictures: Iterable[CocoPicture]) -> CocoFigures:
-    """Equal confidences are taken picture by picture as given, and within one by content."""
-    images: list[dict[str, Any]] = []
-    truths: list[dict[str, Any]] = []
-    reports: list[dict[str, Any]] = []
-    for image_id, (size, true, reported) in enumerate(pictures, 1):
-        images.append({"id": image_id, "height": size[0], "width": size[1]})
-        for mask, ignored in true:
-            _add(truths, image_id, size, mask, iscrowd=int(ignored))
-        for mask, score in sorted((m, 1.0 if c is None else c) for m, c in reported):
-            _add(reports, image_id, size, mask, score=score)
-    shared = {"images": images, "categories": [{"id": 1, "name": "glass"}]}
-    # Not load_res: given a box, it would take the box's area for the mask's.
-    truth, found = (hotcoco.COCO(shared | {"annotations": each}) for each in (truths, reports))
-    evaluation = hotcoco.COCOeval(truth, found, "segm")
-    evaluation.params.max_dets = list(MAX_DETECTIONS)
-    evaluation.params.area_rng = [list(span) for span in AREA_RANGES]
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summary_lines()  # fills in stats, where summarize() would print them
-    figures = (None if value < 0 else float(value) for value in evaluation.stats)
-    return CocoFigures(**dict(zip(CocoFigures.model_fields, figures, strict=False)))
-
-
-def _add(
-    annotations: list[dict[str, Any]], image_id: int, size: tuple[int, int], mask: str, **more: Any
-) -> None:
-    coded = {"size": list(size), "counts": mask}
-    area = int(hotcoco.mask.area(coded))
-    where = {"id": len(annotations) + 1, "image_id": image_id, "category_id": 1}
-    annotations.append({**where, "segmentation": coded, "area": area, **more})
+    tally = CocoTally()
+    for image_id, picture in enumerate(pictures, 1):
+        tally.add(image_id, picture)
+    return tally.figures()

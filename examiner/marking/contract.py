@@ -22,6 +22,8 @@ class Contract(Settings):
     min_confidence: Annotated[float, Field(ge=0)] = 0.0
     min_pixels: Annotated[int, Field(ge=1)] = 100
     merged_share: Annotated[float, Field(ge=0, lt=0.5)] = 0.2
+    stray_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    place_tolerance_mm: Annotated[float, Field(ge=0)] = 5.0
     rim_band_mm: Annotated[float, Field(ge=0)] = 8.0
     width_percentile: Annotated[float, Field(ge=0, le=100)] = 95.0
     step: Literal["rim-mean", "fitted"] = "rim-mean"

@@ -1,21 +1,12 @@
-"""The floor: what perfect masks reach. They are also the labels that a model is taught."""
+"""The floor's masks as arrays: the labels that a model is taught."""
 
 from examiner.marking.contract import Extent
+from examiner.marking.match import PictureTruth
 from examiner.picture import Report
 from examiner.scene import Scene
 
 
 def perfect_reports(scene: Scene, station: int, extent: Extent) -> dict[int, Report]:
     """By glass number, the perfect report of each glass that has any pixel in the picture."""
-    view = scene.views[station - 1]
-    reports = {}
-    for number in range(1, len(scene.glasses) + 1):
-        visible = view.truth.ids == number
-        if extent == "whole":
-            whole = view.truth.silhouette(number)
-            report = Report(whole, asserted=whole & ~visible)
-        else:
-            report = Report(visible)
-        if report.mask.any():
-            reports[number] = report
-    return reports
+    truth = PictureTruth(scene.views[station - 1], station, len(scene.glasses))
+    return {n: report.decoded(truth.shape) for n, report in truth.perfect(extent).items()}

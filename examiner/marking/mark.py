@@ -1,18 +1,35 @@
 """Marking one arrangement: match, choose the station, count, measure, score."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from examiner.answers import Answer, decode
 from examiner.marking import choose, measure
 from examiner.marking.contract import Contract
-from examiner.marking.floor import perfect_reports
-from examiner.marking.locate import Location, is_cut_off, locate
-from examiner.marking.match import PictureTruth, Sighting, match, seen_part
-from examiner.picture import Report
+from examiner.marking.locate import Location, is_cut_off, is_misread, locate
+from examiner.marking.match import PictureTruth, Sighting, match
 from examiner.scene import Scene, TrueGlass
-from examiner.scorecard import ArrangementMarks, Counts, Failure, GlassMarks
+from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
+
+ByStation = dict[PictureTruth, list[Sighting]]
+"""One glass's sightings in each picture that has any, the largest first."""
+
+
+class _Glass(NamedTuple):
+    """What is settled of a glass before any answer is read."""
+
+    number: int
+    true: TrueGlass
+    order: list[PictureTruth]
+    """The stations, nearest first."""
+    due: PictureTruth | None
+    ignored: bool
+    facts: dict[str, Any]
+    """Its marks that no answer changes."""
 
 
 class Marker:
@@ -20,139 +37,188 @@ class Marker:
 
     def __init__(self, scene: Scene, contract: Contract) -> None:
         self.scene, self.contract = scene, contract
-        stations = range(1, len(scene.views) + 1)
-        self.keys = [PictureTruth(scene.views[n - 1], n, len(scene.glasses)) for n in stations]
-        self.perfect = [perfect_reports(scene, station, contract.extent) for station in stations]
+        count = len(scene.glasses)
+        self.pictures = [PictureTruth(view, n, count) for n, view in enumerate(scene.views, 1)]
+        self.perfect = [picture.perfect(contract.extent) for picture in self.pictures]
         """For each station, the floor's report of each glass."""
-        self.ignored = {
-            number
-            for number in range(1, len(scene.glasses) + 1)
-            if measure.is_ignored(number, self.keys, contract)
-        }
-        self._located: dict[tuple[Report, PictureTruth], Location] = {}
+        self._glasses = [self._settle(n, glass) for n, glass in enumerate(scene.glasses, 1)]
+        self.ignored = {glass.number for glass in self._glasses if glass.ignored}
+        self._floor_places: dict[tuple[int, int], Location | None] = {}
 
+    @cached_property
+    def floor_answers(self) -> tuple[Answer, ...]:
+        pairs = zip(self.pictures, self.perfect, strict=True)
+        return tuple(Answer(size=p.shape, reports=tuple(each.values())) for p, each in pairs)
+
+    @cached_property
     def floor(self) -> ArrangementMarks:
-        return self.mark([list(reports.values()) for reports in self.perfect])
+        return self.mark(self.floor_answers)
 
-    def mark(
-        self,
-        reports: Sequence[Sequence[Report]],
-        failures: Sequence[Failure] = (),
-        doubts: Sequence[str] = (),
-    ) -> ArrangementMarks:
-        """`reports` holds a list for each station."""
-        matched = [match(*pair, self.contract) for pair in zip(reports, self.keys, strict=True)]
-        sightings = [sighting for found, _ in matched for sighting in found]
-        counted = sightings
-        if self.contract.keep == "by-place":
-            least_width_mm = self.scene.sizes["width_mm"][0]
-            counted = choose.fuse_by_place(
-                sightings, lambda s: self._locate(s.report, s.key), least_width_mm
-            )
-        glasses = [
-            self._mark_glass(number, glass, sightings, counted)
-            for number, glass in enumerate(self.scene.glasses, 1)
-        ]
-        counts = Counts(
-            **count_glasses(glasses),
-            false=sum(sighting.glass is None for sighting in counted),
-            too_small=sum(too_small for _, too_small in matched),
-            doubts=len(doubts),
-            failures=len(failures),
-        )
+    def mark(self, answers: Sequence[Answer]) -> ArrangementMarks:
+        """`answers` has one for each station."""
+        contract = self.contract
+        pairs = zip(answers, self.pictures, strict=True)
+        matched = [match(answer.reports, picture, contract) for answer, picture in pairs]
+        sightings = choose.largest_first(each for found, _ in matched for each in found)
+        own: defaultdict[int | None, ByStation] = defaultdict(dict)
+        for sighting in sightings:
+            own[sighting.glass].setdefault(sighting.truth, []).append(sighting)
+        fused, unplaced = self._fuse(sightings) if contract.keep == "by-place" else (None, [])
+        glasses = [self._mark_glass(g, own[g.number], fused, unplaced) for g in self._glasses]
+
+        false = [sighting for sighting in sightings if sighting.glass is None]
+        strays = {sighting for sighting in sightings if sighting.is_stray(contract.stray_share)}
+        surplus = {
+            sighting
+            for glass in self._glasses
+            if glass.due and not glass.ignored
+            for sighting in own[glass.number].get(glass.due, ())[1:]
+        }
+        doubts = [reason for answer in answers for reason in answer.doubts]
+        failures = tuple(answer.failure for answer in answers if answer.failure)
+        counted = [glass for glass in glasses if glass.status != "ignored"]
         # The score is the same whatever `keep` is, so it takes false reports before any fusing.
-        false = sum(sighting.glass is None for sighting in sightings)
+        needless = len(false) + len(surplus | strays)
         return ArrangementMarks(
             family=self.scene.key.family,
             number=self.scene.key.number,
             kind=self.scene.kind,
-            counts=counts,
+            counts=Counts(
+                **count_glasses(glasses),
+                false=len(false if fused is None else {*fused, *unplaced}.intersection(false)),
+                stray=len(strays),
+                too_small=sum(too_small for _, too_small in matched),
+                doubts=len(doubts),
+                failures=len(failures),
+            ),
             earnings=math.fsum(glass.earned for glass in glasses),
-            stake=counts.put_out - counts.ignored + false + counts.surplus,
-            failures=tuple(failures),
-            doubt_reasons=dict(sorted(Counter(doubts).items())),
+            stake=len(counted) + needless,
+            strays_in_stake=len(strays - surplus),
+            right=not needless and all(g.placed for g in counted) if self._has_places else None,
+            taken_for_glasses=self._taken_for_glasses([*false, *strays]),
+            failures=failures,
+            doubt_reasons=dict(sorted(Counter(doubts).items())) if doubts else {},
             glasses=tuple(glasses),
         )
 
-    def _mark_glass(
-        self, number: int, glass: TrueGlass, sightings: list[Sighting], counted: list[Sighting]
-    ) -> GlassMarks:
-        marks: dict[str, Any] = {
+    def compact(self) -> int:
+        """Observe now and drop what drawing left, to be kept or pickled. Returns its bytes."""
+        for picture in self.pictures:
+            picture.compact()
+        self.scene = replace(self.scene, views=tuple(picture.view for picture in self.pictures))
+        return sum(picture.nbytes for picture in self.pictures)
+
+    @cached_property
+    def _has_places(self) -> bool:
+        return self.scene.posed and all(glass.x_mm is not None for glass in self.scene.glasses)
+
+    def _settle(self, number: int, glass: TrueGlass) -> _Glass:
+        order = choose.nearest_first(glass, self.pictures)
+        due = choose.due_station(number, order, self.contract.min_pixels)
+        ignored = measure.is_ignored(number, self.pictures, self.contract)
+        facts = {
             "glass": number,
             "kind": glass.kind,
             "truth": glass.entry,
-            "visible_pixels": [key.visible[number] for key in self.keys],
-            "whole_pixels": [key.whole_pixels[number] for key in self.keys],
+            "visible_pixels": tuple(each.visible_pixels[number - 1] for each in self.pictures),
+            "whole_pixels": tuple(each.whole_pixels[number - 1] for each in self.pictures),
         }
-        if number in self.ignored:
-            return GlassMarks(status="ignored", **marks)
-        order = choose.nearest_first(glass, self.keys)
-        due = choose.due_station(number, order, self.contract.min_pixels)
-        own = [sighting for sighting in sightings if sighting.glass == number]
-        at_due = choose.at_station(own, due)
-        marks["due_station"] = due.station if due else None
-        if at_due:
-            marks["earned"] = measure.earnings(at_due[0], number, self.contract.extent)
+        if due and not ignored:
+            facts["due_station"] = due.station
+            if self.scene.posed:
+                visible, view = decode(due.visible[number - 1], due.shape), due.view
+                facts["misread"] = is_misread(visible, view.observed.depth_mm, view.camera, glass)
+        return _Glass(number, glass, order, due, ignored, facts)
+
+    def _fuse(self, sightings: list[Sighting]) -> tuple[list[Sighting], list[Sighting]]:
+        """Those that an arm would keep, and those to which it can give no place."""
+        places = {each: self._locate(each.seen, each.truth) for each in sightings}
+        known = {each: place for each, place in places.items() if place}
+        fused = choose.fuse_by_place(known, self.scene.sizes["width_mm"][0])
+        return fused, [each for each in sightings if each not in known]
+
+    def _mark_glass(
+        self, glass: _Glass, own: ByStation, fused: list[Sighting] | None, unplaced: list[Sighting]
+    ) -> GlassMarks:
+        if glass.ignored:
+            return GlassMarks(status="ignored", **glass.facts)
+        contract, marks = self.contract, dict(glass.facts)
+        if at_due := own.get(glass.due, []) if glass.due else []:
+            marks["earned"] = measure.earnings(at_due[0], glass.number, contract)
             marks["surplus"] = len(at_due) - 1
-        if self.contract.keep == "nearest-only":
-            chosen, expected = at_due, due
-        elif self.contract.keep == "by-place":
-            chosen, expected = [s for s in counted if s.glass == number], order[0]
-        else:
-            chosen, expected = choose.nearest_reporting(own, order), order[0]
+        expected = glass.due if contract.keep == "nearest-only" else glass.order[0]
+        if contract.keep == "nearest-only":
+            chosen = at_due
+        elif fused is None:
+            chosen = next((own[picture] for picture in glass.order if picture in own), [])
+        elif not (chosen := [each for each in fused if each.glass == glass.number]):
+            left = ([s for s in own.get(picture, ()) if s in unplaced] for picture in glass.order)
+            chosen = next(filter(None, left), [])
         if not chosen:
-            return GlassMarks(status="missed", **marks)
-        merged = sum(sighting.is_merged(self.contract.merged_share) for sighting in chosen)
+            return GlassMarks(status="missed", placed=False if self._has_places else None, **marks)
+        kept, merged = chosen[0], sum(each.is_merged(contract.merged_share) for each in chosen)
+        marks["coverage"], marks["spill"], marks["iou"] = measure.overlap(
+            kept, glass.number, contract.extent
+        )
+        if self.scene.posed:
+            marks |= self._place(glass, kept)
+        if self._has_places:
+            near = marks.get("place_mm", math.inf) <= contract.place_tolerance_mm
+            marks["placed"] = near and not merged and marks.get("earned", 0) > 0
         return GlassMarks(
             status="found",
-            fallback=chosen[0].key is not expected,
+            station=kept.station,
+            report=kept.rank,
+            pixels=kept.pixels,
+            cut_off=is_cut_off(kept.seen_mask()),
+            fallback=kept.truth is not expected,
             merged=merged > 0,
             merged_reports=merged,
             split=len(chosen) > 1,
             **marks,
-            **self._measure(chosen[0], number, glass),
         )
 
-    def _measure(self, kept: Sighting, number: int, glass: TrueGlass) -> dict[str, Any]:
-        measures = {
-            "station": kept.station,
-            "report": kept.rank,
-            "pixels": kept.pixels,
-            "cut_off": is_cut_off(seen_part(kept.report)),
-            **measure.overlap(kept, number, self.contract.extent)._asdict(),
-        }
-        if not self.scene.posed:
-            return measures
-        found, key = self._locate(kept.report, kept.key), kept.key
-        measures |= found._asdict() | {"place_mm": _place_error(found, glass)}
-        if glass.width_mm is not None:
-            measures["width_error_mm"] = abs(found.width_mm - glass.width_mm)
-        if key.usable[number] >= self.contract.min_pixels:
-            perfect = self._locate(self.perfect[key.station - 1][number], key)
-            measures["floor_place_mm"] = _place_error(perfect, glass)
-        return measures
+    def _place(self, glass: _Glass, kept: Sighting) -> dict[str, Any]:
+        picture, true = kept.truth, glass.true
+        if (glass.number, picture.station) not in self._floor_places:
+            located = self._locate(picture.visible[glass.number - 1], picture)
+            self._floor_places[glass.number, picture.station] = located
+        found = perfect = self._floor_places[glass.number, picture.station]
+        if kept.seen != picture.visible[glass.number - 1]:
+            found = self._locate(kept.seen, picture)
+        if found is None:
+            return {"unplaced": True}
+        marks: dict[str, Any] = {"unplaced": False, **found._asdict()}
+        if true.x_mm is not None and true.y_mm is not None:
+            marks["place_mm"] = math.hypot(found.x_mm - true.x_mm, found.y_mm - true.y_mm)
+            if perfect:
+                gap = perfect.x_mm - true.x_mm, perfect.y_mm - true.y_mm
+                marks["floor_place_mm"] = math.hypot(*gap)
+        if true.width_mm is not None:
+            marks["width_error_mm"] = abs(found.width_mm - true.width_mm)
+        return marks
 
-    def _locate(self, report: Report, key: PictureTruth) -> Location:
-        if (report, key) not in self._located:
-            view = key.view
-            found = locate(seen_part(report), view.observed.depth_mm, view.camera, self.contract)
-            self._located[report, key] = found
-        return self._located[report, key]
+    def _locate(self, seen: str, picture: PictureTruth) -> Location | None:
+        view = picture.view
+        return locate(decode(seen, view.shape), view.observed.depth_mm, view.camera, self.contract)
 
-
-def _place_error(found: Location, glass: TrueGlass) -> float | None:
-    if glass.x_mm is None or glass.y_mm is None:
-        return None
-    return math.hypot(found.x_mm - glass.x_mm, found.y_mm - glass.y_mm)
+    def _taken_for_glasses(self, needless: Sequence[Sighting]) -> dict[str, int]:
+        if not self.scene.others:
+            return {}
+        numbers = filter(None, map(measure.other_under, needless))
+        return dict(sorted(Counter(self.scene.others[n - 1] for n in numbers).items()))
 
 
 def count_glasses(glasses: Sequence[GlassMarks]) -> dict[str, int]:
     """The counts that belong to glasses, as against pictures."""
-    return {
-        "put_out": len(glasses),
-        **Counter(glass.status for glass in glasses),
-        "merged": sum(glass.merged_reports for glass in glasses),
-        "split": sum(bool(glass.split) for glass in glasses),
-        "surplus": sum(glass.surplus for glass in glasses),
-        "fallback": sum(bool(glass.fallback) for glass in glasses),
-    }
+    counts = dict.fromkeys(("found", "missed", "ignored"), 0)
+    merged = split = surplus = fallback = unplaced = 0
+    for glass in glasses:
+        counts[glass.status] += 1
+        merged += glass.merged_reports
+        surplus += glass.surplus
+        split += bool(glass.split)
+        fallback += bool(glass.fallback)
+        unplaced += bool(glass.unplaced)
+    flags = {"split": split, "fallback": fallback, "unplaced": unplaced}
+    return {"put_out": len(glasses), **counts, "merged": merged, "surplus": surplus, **flags}

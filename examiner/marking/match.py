@@ -1,118 +1,156 @@
 """Setting reports aside, and matching the rest to glasses by the id image. Position plays no part.
 
-A mask is held here as a bit a pixel, down the columns, so that 64 pixels are counted at a time.
+Pixels are counted on the run-length codes, so an answer's masks are never all unpacked.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from operator import itemgetter
-from typing import Any
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from hotcoco import mask as rle
 
-from examiner.marking.contract import Contract, is_under
-from examiner.picture import Mask, Report
+from examiner.answers import CodedReport, Shape, as_coco, decode, encode
+from examiner.marking.contract import Contract, Extent, is_under
+from examiner.picture import Mask
 from examiner.scene import View
-
-Bits = NDArray[np.uint64]
-
-
-def _packed(mask: Mask) -> bytes:
-    """In whole words."""
-    return np.packbits(mask.ravel(order="F")).tobytes().ljust(-(-mask.size // 64) * 8, b"\0")
-
-
-def _bits(packed: bytes) -> Bits:
-    return np.frombuffer(packed, np.uint64)
-
-
-def _count(bits: Bits) -> Any:
-    return np.add.reduce(np.bitwise_count(bits), axis=-1, dtype=np.uint32)
-
-
-def seen_part(report: Report) -> Mask:
-    return report.mask if report.asserted is None else report.mask & ~report.asserted
 
 
 class PictureTruth:
-    """One picture's truth, laid out for counting pixels."""
+    """One picture's truth, coded for counting pixels. Lists by glass start with glass 1."""
 
     def __init__(self, view: View, station: int, glasses: int) -> None:
-        self.view = view
-        self.station = station
-        self.numbers = range(1, glasses + 1)
-        self._owners = np.array([_bits(_packed(view.truth.ids == n)) for n in range(glasses + 1)])
-        self._read = ~_bits(_packed(np.isnan(view.observed.depth_mm)))
-        self.visible: list[int] = _count(self._owners).tolist()
-        """How many pixels each glass owns; the table's come first."""
-        self.usable: list[int] = self.owned(self._read)
-        """How many of those have a depth reading."""
+        self.view, self.station, self.shape = view, station, view.shape
+        numbers = range(1, glasses + 1)
+        self.visible = [encode(view.truth.ids == number) for number in numbers]
+        self.whole = [encode(view.truth.silhouette(number)) for number in numbers]
+        self.visible_pixels = areas(self.visible, self.shape)
+        self.whole_pixels = areas(self.whole, self.shape)
 
-    @cached_property
-    def whole_pixels(self) -> dict[int, int]:
-        return {n: int(np.count_nonzero(self.view.truth.silhouette(n))) for n in self.numbers}
+    def compact(self) -> None:
+        view = self.view
+        truth = replace(view.truth, silhouette=partial(_silhouette, self.whole, self.shape))
+        observed = replace(view.observed, grey=view.observed.grey_picture())
+        self.view = View(view.camera, truth, partial(replace, observed))
 
-    def owned(self, bits: Bits) -> list[int]:
-        """How many of these pixels the table and each glass own."""
-        counts: list[int] = _count(self._owners & bits).tolist()
-        return counts
+    @property
+    def nbytes(self) -> int:
+        held = (*vars(self.view.truth).values(), *vars(self.view.observed).values())
+        codes = sum(map(len, self.visible + self.whole))
+        return sum(each.nbytes for each in held if isinstance(each, np.ndarray)) + 3 * codes + 8000
 
-    def read_among(self, bits: Bits) -> int:
-        return int(_count(self._read & bits))
+    def perfect(self, extent: Extent) -> dict[int, CodedReport]:
+        """By glass number, the floor's report of each glass that has any pixel in the picture."""
+        if extent == "visible":
+            shown = zip(self.visible, self.visible_pixels, strict=True)
+            return {n: CodedReport(code) for n, (code, pixels) in enumerate(shown, 1) if pixels}
+        return {
+            n: CodedReport(code, encode(decode(code, self.shape) & (self.view.truth.ids != n)))
+            for n, code in enumerate(self.whole, 1)
+            if self.whole_pixels[n - 1]
+        }
 
 
-@dataclass(frozen=True, eq=False)
+def _silhouette(codes: Sequence[str], shape: Shape, number: int) -> Mask:
+    return decode(codes[number - 1], shape)
+
+
+def areas(codes: Sequence[str], shape: Shape) -> list[int]:
+    return list(rle.area(as_coco(codes, shape)).tolist()) if codes else []
+
+
+def shared_pixels(codes: Sequence[str], others: Sequence[str], shape: Shape) -> list[list[int]]:
+    """For each mask, how many of its pixels lie in each of the others."""
+    if not (codes and others):
+        return [[] for _ in codes]
+    masks = as_coco(codes, shape)
+    # Against a "crowd", COCO's IoU is the share of the first mask that the second covers.
+    shares = rle.iou(masks, as_coco(others, shape), [1] * len(others))
+    return list((shares * rle.area(masks)[:, None] + 0.5).astype(np.int64).tolist())
+
+
+@dataclass(eq=False, slots=True)
 class Sighting:
     """A report that was not set aside, with what the id image says of it."""
 
-    report: Report
+    report: CodedReport
+    seen: str
+    """Its seen pixels, coded."""
     rank: int
     """Its place in its picture's reports. Those are in order of content, so this settles ties."""
-    key: PictureTruth
+    truth: PictureTruth
     pixels: int
     """How many are seen."""
     owned: list[int]
-    """Of those, how many each glass owns; the table's come first."""
+    """Of those, how many are no glass's; then how many each glass owns."""
+    glass: int | None
+    """The glass that owns most of them, the lower number in a tie; None if it is false."""
 
     @property
     def station(self) -> int:
-        return self.key.station
+        return self.truth.station
 
-    @cached_property
-    def glass(self) -> int | None:
-        """The glass that owns most of its pixels, the lower number in a tie; None if false."""
-        most = max(self.owned[1:], default=0)
-        return self.owned.index(most, 1) if most else None
+    def seen_mask(self) -> Mask:
+        return decode(self.seen, self.truth.shape)
 
     def is_merged(self, merged_share: float) -> bool:
         return sum(own / self.pixels > merged_share for own in self.owned[1:]) >= 2
 
-
-def _content(report: Report) -> tuple[bytes, bytes, float]:
-    """For an order that owes nothing to the list's, nor to any report's quality."""
-    asserted = b"" if report.asserted is None else _packed(report.asserted)
-    return (
-        _packed(report.mask),
-        asserted,
-        np.inf if report.confidence is None else report.confidence,
-    )
+    def is_stray(self, stray_share: float) -> bool:
+        return self.glass is not None and self.owned[0] / self.pixels > stray_share
 
 
 def match(
-    reports: Iterable[Report], key: PictureTruth, contract: Contract
+    reports: Sequence[CodedReport], truth: PictureTruth, contract: Contract
 ) -> tuple[list[Sighting], int]:
     """A picture's sightings, and how many of its reports were too small."""
-    sightings, too_small = [], 0
-    in_order = sorted(((_content(r), r) for r in reports), key=itemgetter(0), reverse=True)
-    for rank, ((mask, asserted, _), report) in enumerate(in_order):
-        if is_under(report.confidence, contract.min_confidence):
-            continue
-        seen = _bits(mask) & ~_bits(asserted) if asserted else _bits(mask)
-        if key.read_among(seen) < contract.min_pixels:
-            too_small += 1
-            continue
-        owned = key.owned(seen)
-        sightings.append(Sighting(report, rank, key, sum(owned), owned))
-    return sightings, too_small
+    confident = [
+        (rank, report)
+        for rank, report in enumerate(in_order_of_content(reports, truth.shape))
+        if not is_under(report.confidence, contract.min_confidence)
+    ]
+    seen = [report.seen(truth.shape) for _, report in confident]
+    counted = areas(seen, truth.shape), shared_pixels(seen, truth.visible, truth.shape)
+    sightings = []
+    for (rank, report), code, pixels, owned in zip(confident, seen, *counted, strict=True):
+        if pixels >= contract.min_pixels:
+            most = max(owned, default=0)
+            glass = owned.index(most) + 1 if most else None
+            owned = [pixels - sum(owned), *owned]
+            sightings.append(Sighting(report, code, rank, truth, pixels, owned, glass))
+    return sightings, len(confident) - len(sightings)
+
+
+def in_order_of_content(reports: Sequence[CodedReport], shape: Shape) -> Sequence[CodedReport]:
+    """An order that owes nothing to the list's, nor to any report's quality.
+
+    Down the columns, of two masks the first is that which holds the first pixel where they differ.
+    """
+    if len(reports) < 2:
+        return reports
+    boxes = rle.to_bbox(as_coco((report.mask for report in reports), shape)).tolist()
+    columns = [left if width else math.inf for left, _, width, _ in boxes]
+    times = Counter(columns)
+
+    def content(index: int) -> tuple[object, ...]:
+        if times[columns[index]] == 1:
+            return (columns[index],)
+        mask, asserted, confidence = reports[index]
+        return (
+            columns[index],
+            _edges(mask, shape),
+            b"\xff" * 8 if asserted is None else _edges(asserted, shape),
+            -math.inf if confidence is None else -confidence,
+        )
+
+    return [reports[index] for index in sorted(range(len(reports)), key=content)]
+
+
+def _edges(code: str, shape: Shape) -> bytes:
+    """Bytes that sort an earlier start first, and then a later end."""
+    changes = np.diff(decode(code, shape).ravel(order="F"), prepend=False, append=False)
+    edges = np.flatnonzero(changes).astype(">u4")
+    edges[1::2] = ~edges[1::2]
+    return edges.tobytes() + b"\xff" * 4

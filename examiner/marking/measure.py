@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from examiner.marking.contract import Contract, Extent
-from examiner.marking.match import PictureTruth, Sighting
+from examiner.marking.match import PictureTruth, Sighting, areas, shared_pixels
 
 EARNS_OVER_IOU = 0.5
 
@@ -18,25 +18,37 @@ class Overlap(NamedTuple):
 
 
 def overlap(sighting: Sighting, number: int, extent: Extent) -> Overlap:
+    truth = sighting.truth
     if extent == "whole":
-        mask, whole = sighting.report.mask, sighting.key.view.truth.silhouette(number)
-        shared, claimed, true = (int(np.count_nonzero(m)) for m in (mask & whole, mask, whole))
+        mask = [sighting.report.mask]
+        [[shared]] = shared_pixels(mask, [truth.whole[number - 1]], truth.shape)
+        [claimed], true = areas(mask, truth.shape), truth.whole_pixels[number - 1]
     else:
         shared, claimed = sighting.owned[number], sighting.pixels
-        true = sighting.key.visible[number]
+        true = truth.visible_pixels[number - 1]
     return Overlap(shared / true, (claimed - shared) / claimed, shared / (claimed + true - shared))
 
 
-def earnings(sighting: Sighting, number: int, extent: Extent) -> float:
-    iou = overlap(sighting, number, extent).iou
-    return iou if iou > EARNS_OVER_IOU else 0.0
+def earnings(sighting: Sighting, number: int, contract: Contract) -> float:
+    """A stray earns nothing, even where its asserted pixels would give it a good IoU."""
+    iou = overlap(sighting, number, contract.extent).iou
+    return iou if iou > EARNS_OVER_IOU and not sighting.is_stray(contract.stray_share) else 0.0
 
 
-def is_ignored(number: int, keys: Iterable[PictureTruth], contract: Contract) -> bool:
+def is_ignored(number: int, pictures: Iterable[PictureTruth], contract: Contract) -> bool:
     """Whether no one picture shows both enough pixels and enough of the silhouette."""
-    shown = ((key.visible[number], key.whole_pixels[number]) for key in keys)
+    shown = ((each.visible_pixels[number - 1], each.whole_pixels[number - 1]) for each in pictures)
     return not any(
         visible >= contract.min_visible_pixels
         and visible / max(whole, 1) >= contract.min_visible_fraction
         for visible, whole in shown
     )
+
+
+def other_under(sighting: Sighting) -> int | None:
+    """The number of the object, no glass, that holds over half of the report's seen pixels."""
+    others = sighting.truth.view.truth.others
+    if others is None:
+        return None
+    held = np.bincount(others.T[sighting.seen_mask().T], minlength=2)[1:]
+    return int(held.argmax()) + 1 if 2 * held.max() > sighting.pixels else None

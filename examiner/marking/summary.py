@@ -1,22 +1,21 @@
-"""From arrangements' marks to a family's figures: overall, by kind, by block, by visibility.
+"""From arrangements' marks to their figures: overall, by family, kind, block and visibility.
 
-Marks are taken one at a time and only their numbers are kept, so a long exam needs little memory.
+Marks are taken in any order and kept as columns of numbers, so a long exam needs little memory.
 """
 
 import math
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from examiner.marking.mark import count_glasses
 from examiner.scorecard import (
     ArrangementMarks,
     Breakdown,
-    CocoFigures,
     Counts,
-    FamilyMarks,
     GlassMarks,
     Spread,
     Summary,
@@ -28,134 +27,132 @@ BLOCK = 20
 BANDS = 4
 MEASURES = tuple(name for name, field in Summary.model_fields.items() if field.annotation is Spread)
 _HIGH_IS_GOOD = ("coverage", "iou")
-_OF_PICTURES = ("false", "too_small", "doubts", "failures")
+_STATUSES = {"found": 0, "missed": 1, "ignored": 2}
+_FLAGS = ("merged_reports", "split", "surplus", "fallback", "unplaced")
+_OF_PICTURES = ("false", "stray", "too_small", "doubts", "failures")
+_OF_GLASS = ("earned", "placed", "misread", *_FLAGS, *MEASURES)
+_glass_values, _picture_counts = attrgetter(*_OF_GLASS), attrgetter(*_OF_PICTURES)
+_GLASS = np.dtype([(name, float) for name in ("at", "kind", "status", "band", *_OF_GLASS)])
+_TABLE = np.dtype([(name, float) for name in ("at", "kind", "right", "unowned", *_OF_PICTURES)])
+
+Rows = NDArray[np.void]
+
+
+class Part(NamedTuple):
+    """Some arrangements: a row for each glass and for each table. What is unknown is NaN."""
+
+    glasses: Rows
+    tables: Rows
+
+    def summary(self) -> Summary:
+        glasses, tables = self
+        statuses = np.bincount(glasses["status"].astype(np.intp), minlength=3).tolist()
+        merged, *flags = (int(np.fmax(glasses[name], 0).sum()) for name in _FLAGS)
+        counts = Counts(
+            put_out=len(glasses),
+            merged=merged,
+            **dict(zip((*_STATUSES, *_FLAGS[1:]), (*statuses, *flags), strict=True)),
+            **{name: int(tables[name].sum()) for name in _OF_PICTURES},
+        )
+        earnings = math.fsum(glasses["earned"].tolist())
+        stake = counts.put_out - counts.ignored + counts.surplus + int(tables["unowned"].sum())
+        return Summary(
+            counts=counts,
+            score=earnings / stake if stake else None,
+            earnings=earnings,
+            stake=stake,
+            placed=_mean(glasses["placed"]),
+            right=_mean(tables["right"]),
+            mean_place_excess_mm=_mean(glasses["place_excess_mm"]),
+            **{name: _spread(name, glasses[name]) for name in MEASURES},
+        )
+
+    def between(self, start: int, stop: int) -> "Part":
+        """Those at these places in their family's order."""
+        return Part(*(rows[slice(*np.searchsorted(rows["at"], [start, stop]))] for rows in self))
 
 
 class Tally:
+    """The marks of one family, or of any arrangements that are to be summed."""
+
     def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.stake = 0
-        self.earned = array("d")
-        self.values = {name: array("d") for name in MEASURES}
+        self._glasses, self._tables = array("d"), array("d")
+        self._kinds: dict[str, int] = {}
 
-    def add(self, glasses: Sequence[GlassMarks], counts: Mapping[str, int], stake: int) -> None:
-        self.counts.update(counts)
-        self.stake += stake
-        self.earned.extend([glass.earned for glass in glasses])
-        for name, values in self.values.items():
-            values.extend([v for glass in glasses if (v := getattr(glass, name)) is not None])
+    def add(self, marks: ArrangementMarks, at: int) -> None:
+        """`at` is the arrangement's place in the family's order, from 0."""
+        kinds, counts = self._kinds, marks.counts
+        values: list[float | None] = []
+        for glass in marks.glasses:
+            kind = kinds.setdefault(glass.kind, len(kinds))
+            values += at, kind, _STATUSES[glass.status], _band(glass), *_glass_values(glass)
+        self._glasses.fromlist([math.nan if value is None else value for value in values])
+        unowned = marks.stake - (counts.put_out - counts.ignored + counts.surplus)
+        right = math.nan if marks.right is None else marks.right
+        kind = kinds.setdefault(marks.kind, len(kinds))
+        self._tables.extend((at, kind, right, unowned, *_picture_counts(counts)))
 
-    def add_arrangement(self, marks: ArrangementMarks) -> None:
-        self.add(marks.glasses, vars(marks.counts), marks.stake)
+    def rows(self) -> Part:
+        both = np.frombuffer(self._glasses, _GLASS), np.frombuffer(self._tables, _TABLE)
+        return Part(*(rows[np.argsort(rows["at"], kind="stable")] for rows in both))
 
-    def summary(self) -> Summary:
-        earnings, excess = math.fsum(self.earned), self.values["place_excess_mm"]
-        return Summary(
-            counts=Counts(**self.counts),
-            score=earnings / self.stake if self.stake else None,
-            earnings=earnings,
-            stake=self.stake,
-            mean_place_excess_mm=math.fsum(excess) / len(excess) if excess else None,
-            **{name: _spread(name, values) for name, values in self.values.items()},
+    def breakdown(self) -> Breakdown:
+        part = self.rows()
+        places = np.unique(part.tables["at"] // BLOCK).astype(int).tolist()
+        return Breakdown(
+            **vars(part.summary()),
+            by_kind=self._by_kind(part),
+            blocks=tuple(part.between(n * BLOCK, (n + 1) * BLOCK).summary() for n in places),
+            by_visibility=tuple(_visibility(part.glasses, band) for band in range(BANDS)),
         )
 
+    def _by_kind(self, part: Part) -> dict[str, Summary]:
+        """On a mixed table each glass goes to its own kind; what no glass owns stays "mixed"."""
+        standard: list[str] = [kind for kind in KINDS if kind in self._kinds]
+        by_kind = {}
+        for name in standard + sorted(self._kinds.keys() - set(standard)):
+            own = Part(*(rows[rows["kind"] == self._kinds[name]] for rows in part))
+            has_figures = len(own.glasses) or any(own.tables[n].any() for n in _OF_PICTURES)
+            if has_figures or not np.isin(own.tables["at"], part.glasses["at"]).all():
+                by_kind[name] = own.summary()
+        return by_kind
 
-def _spread(name: str, values: Sequence[float]) -> Spread:
-    if not values:
-        return Spread(median=None, worst=None)
-    worst = min(values) if name in _HIGH_IS_GOOD else max(values)
-    return Spread(median=float(np.median(values)), worst=worst)
+
+def joined(tallies: Iterable[Tally]) -> Part:
+    parts = [tally.rows() for tally in tallies]
+    return Part(*(np.concatenate(rows) for rows in zip(*parts, strict=True)))
 
 
 def summarise(arrangements: Iterable[ArrangementMarks]) -> Summary:
     tally = Tally()
-    for marks in arrangements:
-        tally.add_arrangement(marks)
-    return tally.summary()
+    for at, marks in enumerate(arrangements):
+        tally.add(marks, at)
+    return tally.rows().summary()
 
 
-class FamilyTally:
-    """Give it a family's arrangements in the exam's order."""
-
-    def __init__(self) -> None:
-        self.doubt_reasons: Counter[str] = Counter()
-        self._all = Tally()
-        self._kinds: defaultdict[str, Tally] = defaultdict(Tally)
-        self._blocks: list[Summary] = []
-        self._open_block: list[ArrangementMarks] = []
-        self._bands: Counter[tuple[int, str]] = Counter()
-
-    def add(self, marks: ArrangementMarks) -> None:
-        self._all.add_arrangement(marks)
-        self._add_by_kind(marks)
-        self.doubt_reasons.update(marks.doubt_reasons)
-        self._bands.update((_band(glass), glass.status) for glass in marks.glasses)
-        self._open_block.append(marks)
-        if len(self._open_block) == BLOCK:
-            self._blocks.append(summarise(self._open_block))
-            self._open_block = []
-
-    def _add_by_kind(self, marks: ArrangementMarks) -> None:
-        kinds = {glass.kind for glass in marks.glasses}
-        if kinds <= {marks.kind}:
-            self._kinds[marks.kind].add_arrangement(marks)
-            return
-        # On a mixed table each glass goes to its own kind; what no glass owns stays "mixed".
-        stake_left = marks.stake
-        for kind in kinds:
-            glasses = [glass for glass in marks.glasses if glass.kind == kind]
-            stake = sum((glass.status != "ignored") + glass.surplus for glass in glasses)
-            self._kinds[kind].add(glasses, count_glasses(glasses), stake)
-            stake_left -= stake
-        unowned = {name: getattr(marks.counts, name) for name in _OF_PICTURES}
-        if stake_left or any(unowned.values()):
-            self._kinds[marks.kind].add((), unowned, stake_left)
-
-    def breakdown(self) -> Breakdown:
-        kinds: list[str] = [kind for kind in KINDS if kind in self._kinds]
-        kinds += sorted(self._kinds.keys() - set(KINDS))
-        last_block = [summarise(self._open_block)] if self._open_block else []
-        return Breakdown(
-            **vars(self._all.summary()),
-            by_kind={kind: self._kinds[kind].summary() for kind in kinds},
-            blocks=(*self._blocks, *last_block),
-            by_visibility=tuple(self._visibility(band) for band in range(BANDS)),
-        )
-
-    def _visibility(self, band: int) -> VisibilityBand:
-        missed = self._bands[band, "missed"]
-        glasses = missed + self._bands[band, "found"]
-        return VisibilityBand(
-            least=band / BANDS,
-            most=(band + 1) / BANDS,
-            glasses=glasses,
-            missed=missed,
-            share_missed=missed / glasses if glasses else None,
-        )
+def _mean(values: NDArray[np.float64]) -> float | None:
+    known = values[values == values].tolist()
+    return math.fsum(known) / len(known) if known else None
 
 
-def family_marks(
-    marks: Iterable[ArrangementMarks],
-    floor: Iterable[ArrangementMarks],
-    coco: Mapping[str, CocoFigures],
-) -> dict[str, FamilyMarks]:
-    floors = {name: tally.breakdown() for name, tally in _tallies(floor).items()}
-    return {
-        name: FamilyMarks(
-            **vars(tally.breakdown()),
-            floor=floors[name],
-            doubt_reasons=dict(sorted(tally.doubt_reasons.items())),
-            coco=coco.get(name),
-        )
-        for name, tally in _tallies(marks).items()
-    }
+def _spread(name: str, values: NDArray[np.float64]) -> Spread:
+    known = np.sort(values[values == values])
+    if not (count := len(known)):
+        return Spread(median=None, worst=None)
+    median = (known.item((count - 1) // 2) + known.item(count // 2)) / 2
+    return Spread(median=median, worst=known.item(0 if name in _HIGH_IS_GOOD else -1))
 
 
-def _tallies(arrangements: Iterable[ArrangementMarks]) -> dict[str, FamilyTally]:
-    tallies: defaultdict[str, FamilyTally] = defaultdict(FamilyTally)
-    for marks in arrangements:
-        tallies[marks.family].add(marks)
-    return tallies
+def _visibility(glasses: Rows, band: int) -> VisibilityBand:
+    statuses = glasses["status"][glasses["band"] == band]
+    found, missed = (int(np.count_nonzero(statuses == _STATUSES[s])) for s in ("found", "missed"))
+    return VisibilityBand(
+        least=band / BANDS,
+        most=(band + 1) / BANDS,
+        glasses=found + missed,
+        missed=missed,
+        share_missed=missed / (found + missed) if found + missed else None,
+    )
 
 
 def _band(glass: GlassMarks) -> int:

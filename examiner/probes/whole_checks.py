@@ -58,9 +58,7 @@ def published(shots: Mapping[str, Shot]) -> Iterator[Finding]:
     yield judged("10038-ids", differing, words, words)
 
     views = tuple(_as_shot(view, shot) for view, shot in pairs)
-    floors = [
-        Marker(each, Contract()).floor().glasses for each in (ours, replace(ours, views=views))
-    ]
+    floors = [Marker(each, Contract()).floor.glasses for each in (ours, replace(ours, views=views))]
     gaps = {}
     for a, b in zip(*floors, strict=True):
         if a.x_mm is None or a.y_mm is None or b.x_mm is None or b.y_mm is None:

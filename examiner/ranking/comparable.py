@@ -1,20 +1,34 @@
 """Whether runs may be ranked together, and what to call them when they are."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from examiner.errors import Refusal
 from examiner.identity import ExamIdentity, spans_of
-from examiner.runs.saved import RunSettings, SavedRun
+from examiner.marking.contract import Contract
 from examiner.scene import Key
+from examiner.scorecard import ArrangementMarks, SolutionIdentity
 
 _MOST_NAMED = 4
 
 
-def require_comparable(settings: Mapping[str, RunSettings]) -> None:
+class Entrant(NamedTuple):
+    """What a ranking needs of a run, whether it is saved or in memory."""
+
+    solution: SolutionIdentity
+    exam: ExamIdentity
+    contract: Contract
+    marks: Callable[[], Iterable[ArrangementMarks]]
+    folder: Path | None = None
+    marked_again: bool = False
+    """It was saved under earlier rules, and these marks are by today's."""
+
+
+def require_comparable(entrants: Mapping[str, Entrant]) -> None:
     """Refuse runs, given by name, unless they sat one exam under one contract."""
-    (one, first), *others = settings.items()
+    (one, first), *others = entrants.items()
     for other, second in others:
         exams = list(_exam_differences(first.exam, second.exam, one, other))
         clauses = _changes(first.contract.model_dump(), second.contract.model_dump(), one, other)
@@ -87,17 +101,17 @@ def _first_few(parts: list[str]) -> str:
     return ", ".join(parts[:_MOST_NAMED] + [f"and {rest} more"] * (rest > 0))
 
 
-def short_names(runs: Sequence[SavedRun]) -> list[str]:
+def short_names(runs: Sequence[Entrant]) -> list[str]:
     """A distinct name for each run: its solution's, or else as much of its path as it takes."""
-    solutions = [run.settings.solution.name for run in runs]
-    paths = [run.folder.resolve().parts for run in runs]
+    solutions = [run.solution.name for run in runs]
+    paths = [run.folder.resolve().parts if run.folder else () for run in runs]
     names = []
     for solution, path in zip(solutions, paths, strict=True):
         rivals = {p for s, p in zip(solutions, paths, strict=True) if s == solution} - {path}
         depth = 1
         while any(rival[-depth:] == path[-depth:] for rival in rivals):
             depth += 1
-        names.append("/".join(path[-depth:]) if rivals else solution)
+        names.append("/".join(path[-depth:]) if rivals and path else solution)
     return _numbered(names)
 
 

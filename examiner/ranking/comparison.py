@@ -74,3 +74,4 @@ class Comparison(Record):
     """The whole exam's first; then each family's, if there are several."""
     head_to_head: HeadToHead | None
     """Only for two runs."""
+    notes: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ from examiner.formats.bop.scene import IMAGE_IDS
 from examiner.marking.summary import BLOCK
 from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Bootstrap, Values
 from examiner.ranking.columns import Columns
-from examiner.ranking.comparable import require_comparable, short_names
+from examiner.ranking.comparable import Entrant, require_comparable, short_names
 from examiner.ranking.comparison import (
     Comparison,
     Estimate,
@@ -22,18 +22,19 @@ from examiner.ranking.comparison import (
     Standing,
 )
 from examiner.ranking.figures import FIGURES, PLACES
-from examiner.runs.saved import SavedRun
 
 _ROUNDING = 1e-9
 """A difference under this is the arithmetic's, not the runs'."""
 
 
-def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
-    figure = _figure_named(by)
-    named = dict(zip(short_names(runs), runs, strict=True))
-    require_comparable({name: run.settings for name, run in named.items()})
+def compare_runs(
+    runs: Sequence[Entrant], by: str = "score", names: Sequence[str] | None = None
+) -> Comparison:
+    figure = figure_named(by)
+    named = dict(zip(names or short_names(runs), runs, strict=True))
+    require_comparable(named)
     columns = {name: Columns(run.marks()) for name, run in named.items()}
-    exam, contract = runs[0].settings.exam, runs[0].settings.contract
+    exam, contract = runs[0].exam, runs[0].contract
     families = dict.fromkeys(span.family for span in exam.arrangements)
     per_table = 1 if exam.posed or exam.separate_tables else IMAGE_IDS
     rankings, pair = rank(columns, figure, families, per_table)
@@ -43,14 +44,25 @@ def compare_runs(runs: Sequence[SavedRun], by: str = "score") -> Comparison:
         resamples=RESAMPLES,
         exam=exam,
         contract=contract,
-        runs={name: str(run.folder) for name, run in named.items()},
+        runs={name: str(run.folder or "") for name, run in named.items()},
         failures={name: each.failures for name, each in columns.items()},
         rankings=tuple(rankings),
         head_to_head=pair,
+        notes=tuple(
+            f"{name} was saved under the rules of an earlier release, so it was marked again by "
+            "today's, in memory. Its folder is unchanged."
+            for name, run in named.items()
+            if run.marked_again
+        ),
     )
 
 
-def _figure_named(name: str) -> str:
+def needs_todays_rules(by: str) -> bool:
+    """Whether runs of format 1 lack the figure."""
+    return figure_named(by) in ("placed", "right")
+
+
+def figure_named(name: str) -> str:
     """A figure's key, from a name that may have hyphens and lack its unit."""
     keys = {_short(key): key for key in FIGURES}
     if (key := keys.get(_short(name.lower()))) is None:

@@ -1,11 +1,11 @@
 """One arrangement of a saved run, as a scorecard of its own."""
 
+from examiner.answers import Answers
 from examiner.errors import Refusal, unknown
-from examiner.identity import identify
-from examiner.marking.summary import family_marks
+from examiner.evaluator import Evaluation, Marked
 from examiner.runs.saved import SavedRun
 from examiner.scene import Key
-from examiner.scorecard import Scorecard
+from examiner.scorecard import ArrangementMarks, Overview
 
 
 def key_in(run: SavedRun, number: int, family: str | None) -> Key:
@@ -20,15 +20,13 @@ def key_in(run: SavedRun, number: int, family: str | None) -> Key:
     return min(keys, key=lambda key: key.family != "ordinary")
 
 
-def scorecard_of_one(run: SavedRun, key: Key) -> Scorecard:
+def excerpt(run: SavedRun, key: Key) -> tuple[Overview, ArrangementMarks]:
     """COCO's figures are left out: they are worked out over a whole family."""
     marks, floor = (
-        next(marks for marks in lines if (marks.family, marks.number) == key)
+        next(marks for marks in lines if marks.key == key)
         for lines in (run.marks(), run.floor_marks())
     )
-    exam = run.settings.exam
-    changes = {
-        "exam": identify(exam.cell, [key], exam.secret, exam.content, exam.condition),
-        "families": family_marks([marks], [floor], {}),
-    }
-    return Scorecard(**vars(run.overview) | changes, arrangements=(marks,))
+    evaluation = Evaluation(run.settings.exam.of_one(key), run.settings.contract, coco=False)
+    evaluation.add(Marked(Answers(**key._asdict(), pictures=()), marks, floor, ()))
+    kept = {name: getattr(run.overview, name) for name in ("format", "versions", "notes")}
+    return evaluation.overview(run.overview.solution).model_copy(update=kept), marks

@@ -1,112 +1,102 @@
-"""The run loop: hand out what is left, write each outcome as it comes, then sum up."""
+"""The run loop: write each outcome as it comes and sum it, for one run or several at once."""
 
-import platform
 import shlex
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple
 
-import hotcoco
-import numpy as np
-
-import examiner
 from examiner.answers import Answers
 from examiner.errors import Refusal
-from examiner.exam.protocol import Exam
-from examiner.executors.local import Batch, Outcomes, on_this_machine
-from examiner.executors.task import Job, Outcome, Task
-from examiner.isolation.limits import cores
-from examiner.options import Progress, no_progress
+from examiner.evaluator import Evaluation
+from examiner.executors.executor import Candidate, Executor
+from examiner.executors.task import Job, Outcome
 from examiner.plugins.solver import CannotRun, last_printed, where_it_failed
-from examiner.runs.notes import overview_of
 from examiner.runs.saved import EXAM_COPY, SavedRun, Timing
 from examiner.runs.writer import RunWriter
 
 FIRST_PICTURES = 6
 """A solution that fails on all of these is stopped."""
-_CHEAP_BATCH = 10
-"""Arrangements in a batch where no solution runs, so that passing them round costs little."""
 
 
-@dataclass(frozen=True)
-class Executor:
-    """Where the work is done, and who hears how it is going. No mark depends on it."""
-
-    workers: int | None = None
-    scheduler: str | None = None
-    progress: Progress = no_progress
-
-    def __post_init__(self) -> None:
-        if self.workers is not None and not (isinstance(self.workers, int) and self.workers > 0):
-            raise Refusal(f"--workers is {self.workers!r}; give a whole number, 1 or more.")
-        if self.workers is not None and self.scheduler is not None:
-            raise Refusal("Give --workers or --scheduler, not both: a cluster has its own workers.")
+class AlwaysFails(CannotRun):
+    """Nothing that the solution has done is worth keeping."""
 
 
-def versions() -> dict[str, str]:
-    return {
-        "glass-examiner": examiner.__version__,
-        "python": platform.python_version(),
-        "numpy": np.__version__,
-        "hotcoco": hotcoco.__version__,
-    }
+class Changed(Refusal):
+    """This stops a whole batch, since a row that said so would take the place of its marks."""
 
 
-def sit(
-    job: Job, writer: RunWriter, executor: Executor, given: Iterable[Answers] | None = None
-) -> SavedRun:
-    """Finish the writer's run. `given` holds ready answers, in the exam's order."""
-    keys, name = job.exam.identity.keys(), writer.settings.solution.name
-    every = map(Task, keys) if given is None else (Task(answers.key, answers) for answers in given)
-    tasks = islice(every, writer.done, None)
-    opening: list[Outcome] | None = [] if job.solution and not writer.done else None
-    pictures, cpu_seconds = 0, 0.0
-    with _explained(writer), writer:
-        _keep_pictures(job.exam, writer.folder)
-        executor.progress(name, writer.done, len(keys))
-        with closing(_outcomes(job, tasks, len(keys) - writer.done, executor)) as outcomes:
-            for outcome in outcomes:
-                writer.add(outcome.lines, outcome.printed)
-                executor.progress(name, writer.done, len(keys))
-                pictures += outcome.pictures
-                cpu_seconds += outcome.cpu_seconds
-                if opening is not None and writer.done < len(keys):
-                    opening = _still_failing(name, [*opening, outcome])
-        if job.solution and pictures:
-            timing = Timing(pictures=pictures, cpu_seconds=cpu_seconds)
-            writer.settings = writer.settings.model_copy(update={"timing": timing})
-        writer.finish(overview_of(SavedRun(writer.folder, unfinished_ok=True)))
-    return SavedRun(writer.folder)
+class OpenRun(NamedTuple):
+    writer: RunWriter
+    answers: Iterable[Answers] | None = None
+    """In the exam's order. None for the job's solution, or the floor."""
 
 
-def _keep_pictures(exam: Exam, folder: Path) -> None:
-    """An outside exam cannot be drawn again, so the run holds a copy."""
-    shutil.rmtree(folder / EXAM_COPY, ignore_errors=True)
-    exam.copy_to(folder / EXAM_COPY)
+def finish_runs(job: Job, runs: Sequence[OpenRun], executor: Executor) -> list[SavedRun]:
+    """Do what is left of runs that have come equally far. Each scene is drawn once for them all."""
+    writers = [run.writer for run in runs]
+    first, total = writers[0], job.exam.identity.count
+    label = first.settings.solution.name if len(runs) == 1 else f"{len(runs)} runs"
+    candidates = [Candidate(writer.settings.contract, answers) for writer, answers in runs]
+    opening: list[Outcome] | None = [] if job.solution and not first.done else None
+    seconds, cpu_seconds = array("d"), 0.0
+    with _explained(writers), ExitStack() as stack:
+        evaluations = [_begin(stack.enter_context(writer), job) for writer in writers]
+        outcomes = executor.outcomes(job, candidates, label, first.done)
+        for outcome in stack.enter_context(closing(outcomes)):
+            if outcome.models:
+                _record_models(first, outcome.models)
+            for writer, evaluation, marked in zip(
+                writers, evaluations, outcome.marked, strict=True
+            ):
+                writer.add(marked, outcome.printed)
+                evaluation.add(marked)
+            seconds.extend(outcome.seconds)
+            cpu_seconds += outcome.cpu_seconds
+            if opening is not None and first.done < total:
+                opening = _still_failing(label, [*opening, outcome])
+        if seconds:
+            timing = Timing.of(seconds, cpu_seconds)
+            first.settings = first.settings.model_copy(update={"timing": timing})
+        return [
+            writer.finish(evaluation.overview(writer.settings.solution, writer.settings.notes))
+            for writer, evaluation in zip(writers, evaluations, strict=True)
+        ]
 
 
-def _outcomes(job: Job, tasks: Iterator[Task], count: int, executor: Executor) -> Outcomes:
-    size = 1 if job.solution else _CHEAP_BATCH
-    batches: Iterator[Batch] = iter(lambda: list(islice(tasks, size)), [])
-    if executor.scheduler is not None:
-        from examiner.executors.cluster import on_cluster
+def _begin(writer: RunWriter, job: Job) -> Evaluation:
+    """The sum of what the run already holds, so that a resumed one ends as an unbroken one."""
+    shutil.rmtree(writer.folder / EXAM_COPY, ignore_errors=True)
+    job.exam.copy_to(writer.folder / EXAM_COPY)
+    settings = writer.settings
+    evaluation = Evaluation(settings.exam, settings.contract, settings.coco)
+    if writer.done:
+        for marked in SavedRun(writer.folder, unfinished_ok=True).sound_start():
+            evaluation.add(marked)
+    return evaluation
 
-        return on_cluster(job, batches, executor.scheduler)
-    workers = max(min(executor.workers or cores(), -(-count // size)), 1)
-    if job.isolation:
-        job = replace(job, isolation=replace(job.isolation, threads=max(cores() // workers, 1)))
-    elif job.solution:
-        workers = 1
-    return on_this_machine(job, batches, workers)
+
+def _record_models(writer: RunWriter, models: dict[str, str]) -> None:
+    """Only a loaded solution knows them. One scorecard must not hold two revisions' answers."""
+    solution = writer.settings.solution
+    if solution.models and solution.models != models:
+        raise Changed(
+            f"Cannot go on with {writer.folder}: its pretrained models were {solution.models}, "
+            f"and are now {models}. Put those back, or remove the run and begin it again."
+        )
+    if not solution.models:
+        recorded = solution.model_copy(update={"models": models})
+        writer.settings = writer.settings.model_copy(update={"solution": recorded})
+        writer.save_settings()
 
 
 def _still_failing(name: str, opening: list[Outcome]) -> list[Outcome] | None:
     """The opening outcomes while every picture has failed; None once one has not."""
-    failures = [failure for outcome in opening for failure in outcome.failures]
-    if len(failures) < sum(outcome.pictures for outcome in opening):
+    answers = [answer for outcome in opening for answer in outcome.marked[0].answers.pictures]
+    failures = [answer.failure for answer in answers if answer.failure]
+    if len(failures) < len(answers):
         return None
     if len(failures) >= FIRST_PICTURES:
         raise AlwaysFails(
@@ -117,19 +107,16 @@ def _still_failing(name: str, opening: list[Outcome]) -> list[Outcome] | None:
     return opening
 
 
-class AlwaysFails(CannotRun):
-    """Nothing that the solution has done is worth keeping."""
-
-
 @contextmanager
-def _explained(writer: RunWriter) -> Iterator[None]:
+def _explained(writers: Sequence[RunWriter]) -> Iterator[None]:
     """Say how to go on from a run that broke off, or clear away one that holds nothing."""
-    resume = f"Go on with: examine run --resume {shlex.quote(str(writer.folder))}"
     try:
         yield
     except (Refusal, OSError, KeyboardInterrupt) as error:
-        if isinstance(error, AlwaysFails) or (isinstance(error, Refusal) and not writer.done):
-            writer.discard()
-        elif writer.settings.request:
-            error.add_note(f"What was finished is saved. {resume}")
+        for writer in writers:
+            if isinstance(error, AlwaysFails) or (isinstance(error, Refusal) and not writer.done):
+                writer.discard()
+            elif writer.settings.request:
+                resume = f"examine run --resume {shlex.quote(str(writer.folder))}"
+                error.add_note(f"What was finished is saved. Go on with: {resume}")
         raise

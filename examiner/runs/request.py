@@ -3,20 +3,24 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from examiner.errors import Refusal
 from examiner.exam.choose import choose_exam
+from examiner.exam.exported import OpenedExam, open_exam
 from examiner.exam.protocol import Exam, require_markable
+from examiner.exam.rendered import RenderedExam
+from examiner.executors.executor import Executor
+from examiner.formats.names import PictureRef, exported_refs
 from examiner.isolation.limits import as_limits
 from examiner.isolation.sandbox import require_bubblewrap
 from examiner.isolation.solver import Isolation
 from examiner.marking.contract import Contract, as_contract
 from examiner.options import OneOrMore, Pairs, as_pairs, several
 from examiner.plugins.solution import split_spec
-from examiner.runs.loop import Executor
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
 
@@ -58,8 +62,8 @@ class Request:
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Request":
-        """From a command's or a function's arguments, which hold others too."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+        """From a command's or a function's arguments, which may hold others, or only some."""
+        return cls(**{field.name: arguments.get(field.name) for field in fields(cls)})
 
     def given(self) -> dict[str, Any]:
         values = ((field.name, getattr(self, field.name)) for field in fields(self))
@@ -86,19 +90,25 @@ class Request:
         return ", ".join("--" + name.replace("_", "-") for name in names if name in self.given())
 
     def choose(self) -> tuple[Exam, Contract]:
-        exam: Exam
-        if self.exam is None:
-            choice = {name: getattr(self, name) for name in _CHOOSING}
-            exam = choose_exam(**choice, layout=self.layout, secret_file=self.secret_file)
-        elif clash := self.flags(_CHOOSING):
-            raise Refusal(f"--exam fixes the arrangements and the cell, so leave out {clash}.")
-        else:
-            from examiner.exam.exported import open_exam
-
-            exam = open_exam(Path(self.exam), self.secret_file, several(self.layout)).exam
         contract = as_contract(self.contract, self.set)
+        exam = self._opened.exam if isinstance(self._opened, OpenedExam) else self._opened
         require_markable(exam, contract)
         return exam, contract
+
+    def pictures(self) -> list[PictureRef]:
+        """Named as an export of the exam names them."""
+        if isinstance(exam := self._opened, OpenedExam):
+            return [ref for ref in exam.refs if ref.counts]
+        return exported_refs(exam.identity.keys(), len(exam.cell.stations), exam.cell.shape)
+
+    @cached_property
+    def _opened(self) -> OpenedExam | RenderedExam:
+        if self.exam is None:
+            choice = {name: getattr(self, name) for name in _CHOOSING}
+            return choose_exam(**choice, layout=self.layout, secret_file=self.secret_file)
+        if clash := self.flags(_CHOOSING):
+            raise Refusal(f"--exam fixes the arrangements and the cell, so leave out {clash}.")
+        return open_exam(Path(self.exam), self.secret_file, several(self.layout))
 
     def isolation(self, executor: Executor, *, function: bool = False) -> Isolation | None:
         if function or self.in_process:

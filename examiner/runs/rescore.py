@@ -1,48 +1,81 @@
-"""Marking answers that already exist: a hand-in's files, or a saved run's reports."""
+"""Marking answers that already exist: hand-ins' files, or a saved run's reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from examiner.answers import Answers
+from examiner.errors import Refusal
+from examiner.evaluator import Marked, versions
 from examiner.exam.exported import OpenedExam
 from examiner.exam.protocol import require_markable
+from examiner.executors.executor import Candidate, Executor
 from examiner.executors.task import Job
-from examiner.formats.submission import read_submission
+from examiner.formats.submission import Submission, read_submission
 from examiner.marking.contract import Contract
-from examiner.runs.loop import Executor, sit, versions
-from examiner.runs.saved import RunSettings, SavedRun
+from examiner.options import OneOrMore
+from examiner.runs.loop import OpenRun, finish_runs
+from examiner.runs.saved import FORMAT, RunSettings, SavedRun
 from examiner.runs.stored_exam import exam_of
 from examiner.runs.writer import RunWriter, refuse_if_used
 from examiner.scorecard import SolutionIdentity
 
+_TOGETHER, _TOGETHER_BYTES = 32, 200_000_000
+"""Hand-ins that are held and marked at once, and their masks' coded size."""
 
-def grade_submission(
-    path: Path,
+
+def grade_submissions(
+    hand_ins: Sequence[tuple[Path, Path]],
     opened: OpenedExam,
     contract: Contract,
-    folder: Path,
     executor: Executor,
-    category: str | None = None,
+    category: OneOrMore[str] = None,
     coco: bool = True,
-) -> SavedRun:
+) -> Iterator[SavedRun | Refusal]:
+    """For each hand-in and the folder for its run: that run, or why there is none."""
     exam = opened.exam
     require_markable(exam, contract)
-    refuse_if_used(folder)
-    submission = read_submission(path, opened.refs, category)
-    settings = RunSettings(
-        solution=SolutionIdentity(
-            name=str(path),
-            options={} if category is None else {"category": category},
-            source_hash=submission.hash,
-        ),
-        exam=exam.identity,
-        contract=contract,
-        versions=versions(),
-        coco=coco,
-        notes=(*exam.notes, *submission.notes),
-    )
-    answers = (submission.answers[key] for key in exam.identity.keys())
-    return sit(Job(exam, contract, coco), RunWriter.start(folder, settings), executor, answers)
+    group: list[tuple[Path, RunSettings, Submission] | Refusal] = []
+    held = 0
+    for count, (path, folder) in enumerate(hand_ins, 1):
+        try:
+            refuse_if_used(folder)
+            submission = read_submission(path, opened.refs, category)
+        except Refusal as refusal:
+            group.append(refusal)
+        else:
+            options = {} if category is None else {"category": category}
+            settings = RunSettings(
+                solution=SolutionIdentity(
+                    name=str(path), options=options, source_hash=submission.hash
+                ),
+                exam=exam.identity,
+                contract=contract,
+                versions=versions(),
+                coco=coco,
+                notes=(*exam.notes, *submission.notes),
+            )
+            group.append((folder, settings, submission))
+            held += _coded_bytes(submission)
+        if count == len(hand_ins) or len(group) == _TOGETHER or held > _TOGETHER_BYTES:
+            yield from _grade_together(group, Job(exam), executor)
+            group, held = [], 0
+
+
+def _coded_bytes(submission: Submission) -> int:
+    pictures = (answer for each in submission.answers.values() for answer in each.pictures)
+    return sum(200 + len(report.mask) for answer in pictures for report in answer.reports)
+
+
+def _grade_together(
+    group: Sequence[tuple[Path, RunSettings, Submission] | Refusal], job: Job, executor: Executor
+) -> list[SavedRun | Refusal]:
+    keys = job.exam.identity.keys()
+    runs = [
+        OpenRun(RunWriter.start(folder, settings), map(submission.answers.__getitem__, keys))
+        for folder, settings, submission in (e for e in group if not isinstance(e, Refusal))
+    ]
+    saved = iter(finish_runs(job, runs, executor) if runs else ())
+    return [each if isinstance(each, Refusal) else next(saved) for each in group]
 
 
 def rescore_run(
@@ -50,9 +83,19 @@ def rescore_run(
 ) -> SavedRun:
     exam = exam_of(run)
     require_markable(exam, contract)
-    changes = {"contract": contract, "coco": coco, "versions": versions()}
+    changes = {"format": FORMAT, "contract": contract, "coco": coco, "versions": versions()}
     settings = run.settings.model_copy(update={**changes, "complete": False, "request": None})
-    # The floor's masks follow the contract's extent, so they are made again, not read.
-    is_floor = settings.solution == SolutionIdentity(name="floor")
-    answers: Iterable[Answers] | None = None if is_floor else run.answers()
-    return sit(Job(exam, contract, coco), RunWriter.start(folder, settings), executor, answers)
+    again = OpenRun(RunWriter.start(folder, settings), stored_answers(run))
+    return finish_runs(Job(exam), [again], executor)[0]
+
+
+def mark_again(run: SavedRun, executor: Executor) -> Iterator[Marked]:
+    """By today's rules and the run's own contract, in memory."""
+    candidate = Candidate(run.settings.contract, stored_answers(run))
+    outcomes = executor.outcomes(Job(exam_of(run)), [candidate], run.settings.solution.name)
+    return (outcome.marked[0] for outcome in outcomes)
+
+
+def stored_answers(run: SavedRun) -> Iterable[Answers] | None:
+    """The floor's masks follow the contract's extent, so they are made again, not read."""
+    return None if run.settings.solution == SolutionIdentity(name="floor") else run.answers()

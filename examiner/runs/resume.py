@@ -5,19 +5,16 @@ from contextlib import chdir
 from pathlib import Path
 
 from examiner.errors import Refusal
+from examiner.executors.executor import Executor
 from examiner.marking.contract import Contract
 from examiner.plugins.solution import Solution, split_spec
 from examiner.plugins.stamps import changed_files, format_1_source_hash
-from examiner.runs.loop import Executor, sit
+from examiner.runs.loop import Changed, OpenRun, finish_runs
 from examiner.runs.request import OWN_PROCESS, Request
 from examiner.runs.saved import SETTINGS, RunSettings, SavedRun
 from examiner.runs.start import plan
 from examiner.runs.writer import RunWriter
 from examiner.world.cell import Cell
-
-
-class Changed(Refusal):
-    """This stops a whole batch, since a row that said so would take the place of its marks."""
 
 
 def resume_run(
@@ -54,7 +51,7 @@ def resume_run(
                 "Put that back, or remove the run and begin it again."
             )
         if not was.complete:
-            sit(job, RunWriter.resume(folder, was), executor)
+            finish_runs(job, [OpenRun(RunWriter.resume(folder, was))], executor)
     return SavedRun(run.folder)
 
 
@@ -91,7 +88,7 @@ def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Itera
             "the secret": exam.secret,
             "the contract": settings.contract,
             "--coco": settings.coco,
-            "the examiner's version": settings.versions["glass-examiner"],
+            "the examiner's version": (settings.versions["glass-examiner"], settings.format),
             **{f"--{name.replace('_', '-')}": request.get(name) for name in OWN_PROCESS},
         }
 

@@ -1,22 +1,25 @@
 """A saved run: a folder that grows by a line an arrangement, and reading it again."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from examiner.answers import Answers
 from examiner.errors import Refusal
+from examiner.evaluator import Marked
 from examiner.files import read_versioned
 from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
-from examiner.scorecard import ArrangementMarks, Overview, Record, Scorecard, SolutionIdentity
+from examiner.scorecard import ArrangementMarks, Overview, Record, SolutionIdentity
 from examiner.settings import AnyPath, checked
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS = "run.json"
 SCORECARD = "scorecard.json"
 LOG = "solution.log"
@@ -29,14 +32,23 @@ REPORTS, MARKS, FLOOR, LABELS = LINE_FILES = (
     "labels.jsonl",
 )
 
-Line = TypeVar("Line", bound=Record)
+Line = TypeVar("Line", "Answers", "ArrangementMarks", "Labels")
+Parsed = TypeVar("Parsed", bound=Record)
 
 
 class Timing(Record):
-    """The solution's own time, over the pictures of the last sitting. Loading is left out."""
+    """The solution's own time, less loading, over the pictures since it was last resumed."""
 
     pictures: int
     cpu_seconds: float
+    median_s: float | None = None
+    """Of a picture's time on the clock."""
+    p95_s: float | None = None
+
+    @classmethod
+    def of(cls, seconds: Sequence[float], cpu_seconds: float) -> "Timing":
+        median_s, p95_s = np.percentile(seconds, [50, 95]).tolist()
+        return cls(pictures=len(seconds), cpu_seconds=cpu_seconds, median_s=median_s, p95_s=p95_s)
 
 
 class RunSettings(Record):
@@ -61,9 +73,11 @@ class Label(Record):
 
 
 class Labels(Record):
-    """For each station, the true masks that COCO's figures are worked out against."""
-
+    family: str | None = None
+    number: int | None = None
+    """Both are None in format 1."""
     pictures: tuple[tuple[Label, ...], ...]
+    """For each station, the true masks that COCO's figures are worked out against."""
 
 
 class SavedRun:
@@ -92,9 +106,6 @@ class SavedRun:
     def overview(self) -> Overview:
         return self._parse(Overview, self._read(SCORECARD), SCORECARD)
 
-    def scorecard(self) -> Scorecard:
-        return self._parse(Scorecard, self._read(SCORECARD), SCORECARD)
-
     def marks(self) -> Iterator[ArrangementMarks]:
         return self._lines(ArrangementMarks, MARKS)
 
@@ -107,6 +118,14 @@ class SavedRun:
     def labels(self) -> Iterator[Labels]:
         return self._lines(Labels, LABELS)
 
+    def sound_start(self) -> Iterator[Marked]:
+        """Of an unfinished run, the arrangements before the first line that is lost or torn."""
+        lines = zip(self.answers(), self.marks(), self.floor_marks(), self.labels(), strict=False)
+        with suppress(Refusal):
+            for answers, marks, floor, labels in lines:
+                true = tuple(tuple((t.mask, t.ignored) for t in each) for each in labels.pictures)
+                yield Marked(answers, marks, floor, true)
+
     def _read(self, name: str) -> bytes:
         try:
             return (self.folder / name).read_bytes()
@@ -114,17 +133,23 @@ class SavedRun:
             raise self._damaged(f"{name} is missing") from None
 
     def _lines(self, model: type[Line], name: str) -> Iterator[Line]:
-        expected = sum(span.count for span in self.settings.exam.arrangements)
+        keys = self.settings.exam.keys()
         if not (self.folder / name).is_file():
             raise self._damaged(f"{name} is missing")
         with (self.folder / name).open("rb") as file:
-            if (count := sum(1 for _ in file)) != expected:
-                raise self._damaged(f"{name} has {count} lines for {expected} arrangements")
+            if self.settings.complete and (count := sum(1 for _ in file)) != len(keys):
+                raise self._damaged(f"{name} has {count} lines for {len(keys)} arrangements")
             file.seek(0)
-            for number, line in enumerate(file, 1):
-                yield self._parse(model, line, f"line {number} of {name}")
+            for number, (key, line) in enumerate(zip(keys, file, strict=False), 1):
+                where = f"line {number} of {name}"
+                if not (self.settings.complete or line.endswith(b"\n")):
+                    raise self._damaged(f"{where} is cut short")
+                parsed = self._parse(model, line, where)
+                if parsed.family is not None and (parsed.family, parsed.number) != key:
+                    raise self._damaged(f"{where} is not of {key.family} {key.number}")
+                yield parsed
 
-    def _parse(self, model: type[Line], text: bytes, where: str) -> Line:
+    def _parse(self, model: type[Parsed], text: bytes, where: str) -> Parsed:
         try:
             return model.model_validate_json(text)
         except ValidationError as error:

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from examiner.errors import Refusal
+from examiner.evaluator import versions
 from examiner.exam.protocol import Exam
+from examiner.executors.executor import Executor
 from examiner.executors.task import Job
 from examiner.isolation.solver import Isolation
 from examiner.options import as_pairs
 from examiner.plugins.solution import Solution, local_file, resolve
 from examiner.plugins.stamps import stamp_files
 from examiner.plugins.weights import Training
-from examiner.runs.loop import Executor, sit, versions
+from examiner.runs.loop import OpenRun, finish_runs
 from examiner.runs.request import Request
 from examiner.runs.saved import RunSettings, SavedRun
 from examiner.runs.writer import RunWriter
@@ -28,7 +30,7 @@ def run_solution(
 ) -> SavedRun:
     """`hidden` is what a sandbox must hide besides the exam's own secrets and the run."""
     job, settings = plan(request, executor, [folder, *hidden])
-    return sit(job, RunWriter.start(folder, settings), executor)
+    return finish_runs(job, [OpenRun(RunWriter.start(folder, settings))], executor)[0]
 
 
 def rivals_of(name: str, batch: Sequence[str]) -> Iterator[Path]:
@@ -68,8 +70,8 @@ def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[
         | ({"hidden": list(map(str, hidden[1:]))} if request.sandbox else {}),
     )
     if solution.is_floor:
-        return Job(exam, contract, coco), settings
-    return Job(exam, contract, coco, solution, solution.weights(), isolation), settings
+        return Job(exam), settings
+    return Job(exam, solution, solution.weights(), isolation), settings
 
 
 def _storable(request: Request, solution: Solution, isolation: Isolation | None) -> dict[str, Any]:

@@ -1,20 +1,19 @@
 """Changing one clause at a time, to see what each does to the figures and to the ranking."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import combinations
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from itertools import combinations, cycle, tee
 
-from examiner.exam.protocol import objection
+from examiner.evaluator import Evaluation
+from examiner.exam.protocol import Exam, objection, require_markable
+from examiner.executors.executor import Candidate, Executor
+from examiner.executors.task import Job
 from examiner.marking.contract import Contract
-from examiner.marking.summary import summarise
 from examiner.ranking.comparable import require_comparable, short_names
-from examiner.runs.loop import Executor
-from examiner.runs.rescore import rescore_run
+from examiner.runs.compare import entrant_of
+from examiner.runs.rescore import stored_answers
 from examiner.runs.saved import SavedRun
 from examiner.runs.stored_exam import exam_of
-from examiner.scorecard import Record, Summary
+from examiner.scorecard import Overview, Record, Summary
 
 ALTERNATIVES: dict[str, tuple[str | float, ...]] = {
     "keep": ("nearest-only", "by-place"),
@@ -24,6 +23,8 @@ ALTERNATIVES: dict[str, tuple[str | float, ...]] = {
     "min_confidence": (0.5,),
     "min_pixels": (25, 400),
     "merged_share": (0.1, 0.3),
+    "stray_share": (0.25, 0.75),
+    "place_tolerance_mm": (2, 10),
     "rim_band_mm": (4, 16),
     "width_percentile": (90, 100),
     "step": ("fitted",),
@@ -58,26 +59,30 @@ class Sweep(Record):
 def sweep_runs(
     runs: Sequence[SavedRun], contracts: Sequence[Contract], executor: Executor
 ) -> Sweep:
-    named = dict(zip(short_names(runs), runs, strict=True))
-    require_comparable(
-        {
-            name: run.settings.model_copy(update={"contract": contract})
-            for (name, run), contract in zip(named.items(), contracts, strict=True)
-        }
-    )
+    entrants = [
+        entrant_of(run)._replace(contract=contract)
+        for run, contract in zip(runs, contracts, strict=True)
+    ]
+    names = short_names(entrants)
+    require_comparable(dict(zip(names, entrants, strict=True)))
     base, exam = contracts[0], exam_of(runs[0])
+    require_markable(exam, base)
     changes = [change for change in _changes(base) if not objection(exam, change[2])]
+    tried = [(None, None, base), *changes]
+    overviews = iter(_marked(runs, [contract for *_, contract in tried], exam, executor))
     variants: list[Variant] = []
-    for done, (clause, value, contract) in enumerate([(None, None, base), *changes]):
-        executor.progress("clauses", done, len(changes) + 1)
-        marked = {name: _marked(run, contract, executor) for name, run in named.items()}
-        figures = {name: whole for name, (whole, _) in marked.items()}
+    for clause, value, _ in tried:
+        marked = {name: next(overviews) for name in names}
+        figures = {name: _figures(each.overall) for name, each in marked.items() if each.overall}
         variants.append(
             Variant(
                 clause=clause,
                 value=value,
                 figures=figures,
-                families={name: families for name, (_, families) in marked.items()},
+                families={
+                    name: {family: _figures(own) for family, own in each.families.items()}
+                    for name, each in marked.items()
+                },
                 ranking=tuple(sorted(figures, key=lambda name: -(figures[name]["score"] or 0))),
                 reordered=tuple(_reordered(variants[0].figures, figures)) if variants else (),
             )
@@ -94,14 +99,19 @@ def _changes(base: Contract) -> Iterator[tuple[str, str | float, Contract]]:
 
 
 def _marked(
-    run: SavedRun, contract: Contract, executor: Executor
-) -> tuple[Figures, dict[str, Figures]]:
-    """The whole exam's figures, and each family's."""
-    quiet = replace(executor, progress=Executor().progress)
-    with TemporaryDirectory(prefix="examiner-") as scratch:
-        again = rescore_run(run, contract, Path(scratch), quiet, coco=False)
-        families = {name: _figures(each) for name, each in again.overview.families.items()}
-        return _figures(summarise(again.marks())), families
+    runs: Sequence[SavedRun], contracts: Sequence[Contract], exam: Exam, executor: Executor
+) -> list[Overview]:
+    """Under each contract, each run. A scene is drawn once for them all."""
+    copies = [
+        [None] * len(contracts) if answers is None else tee(answers, len(contracts))
+        for answers in map(stored_answers, runs)
+    ]
+    candidates = [Candidate(c, each[n]) for n, c in enumerate(contracts) for each in copies]
+    evaluations = [Evaluation(exam.identity, each.contract, coco=False) for each in candidates]
+    for outcome in executor.outcomes(Job(exam), candidates, "sweeping"):
+        for evaluation, marked in zip(evaluations, outcome.marked, strict=True):
+            evaluation.add(marked)
+    return [each.overview(run.settings.solution) for each, run in zip(evaluations, cycle(runs))]
 
 
 def _figures(summary: Summary) -> Figures:
@@ -116,6 +126,8 @@ def _figures(summary: Summary) -> Figures:
         **{name: getattr(summary, name).median for name in _MEDIANS},
         **{f"worst_{name}": getattr(summary, name).worst for name in _MEDIANS},
         "mean_place_excess_mm": summary.mean_place_excess_mm,
+        "placed": summary.placed,
+        "right": summary.right,
     }
 
 

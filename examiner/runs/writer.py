@@ -2,23 +2,29 @@
 
 import json
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 import psutil
+from pydantic_core import to_json
 
 from examiner.errors import Refusal
-from examiner.files import replace_text
+from examiner.evaluator import Marked
+from examiner.files import DRAFT, replace_text
 from examiner.runs.saved import (
     EXAM_COPY,
+    FLOOR,
+    LABELS,
     LINE_FILES,
     LOG,
     MARKS,
+    REPORTS,
     SCORECARD,
     SETTINGS,
     RunSettings,
+    SavedRun,
 )
 from examiner.scorecard import Overview
 
@@ -27,7 +33,9 @@ _LOCK = "writer.lock"
 
 
 def refuse_if_used(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """What a run leaves if it breaks off before its settings are saved is no use of the folder."""
+    leftovers = {folder / _LOCK, folder / (SETTINGS + DRAFT)}
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - leftovers):
         raise Refusal(
             f"{folder} already exists and is not an empty folder; nothing is ever overwritten. "
             "Give --out a new folder."
@@ -47,21 +55,19 @@ class RunWriter:
         refuse_if_used(folder)
         folder.mkdir(parents=True, exist_ok=True)
         writer = cls(folder, settings)
-        writer._lock()
-        writer.save_settings()
+        with writer._opening():
+            writer.save_settings()
         return writer
 
     @classmethod
     def resume(cls, folder: Path, settings: RunSettings) -> "RunWriter":
         writer = cls(folder, settings)
-        with suppress(FileNotFoundError, ValueError, psutil.Error):
-            pid, born = json.loads((folder / _LOCK).read_bytes())
-            other = psutil.Process(pid)
-            if other.create_time() == born and other.status() != psutil.STATUS_ZOMBIE:
-                raise BlockingIOError(0, f"process {pid} is still writing this run", str(folder))
-        (folder / _LOCK).unlink(missing_ok=True)
-        writer._lock()
-        writer._drop_torn_lines()
+        with writer._opening():
+            writer.done = sum(1 for _ in SavedRun(folder, unfinished_ok=True).sound_start())
+            for name in LINE_FILES:
+                with (folder / name).open("a+b") as file:
+                    file.seek(0)
+                    file.truncate(sum(map(len, islice(file, writer.done))))
         return writer
 
     def __enter__(self) -> "RunWriter":
@@ -74,16 +80,25 @@ class RunWriter:
             file.close()
         (self.folder / _LOCK).unlink(missing_ok=True)
 
-    def add(self, lines: Mapping[str, str], printed: str) -> None:
+    def add(self, marked: Marked, printed: str) -> None:
         """One arrangement: a line for each of the line files, and what the solution printed."""
-        for name in LINE_FILES:
-            self._append(name, lines[name].encode() + b"\n")
+        family, number = marked.answers.key
+        true = marked.labels if self.settings.coco else ()
+        labels = [[{"mask": mask, "ignored": no} for mask, no in each] for each in true]
+        lines = {
+            REPORTS: marked.answers.model_dump_json(exclude_defaults=True).encode(),
+            MARKS: marked.marks.model_dump_json().encode(),
+            FLOOR: marked.floor.model_dump_json().encode(),
+            LABELS: to_json({"family": family, "number": number, "pictures": labels}),
+        }
+        for name, line in lines.items():
+            self._append(name, line + b"\n")
         self.done += 1
         if printed and (room := LOG_BYTES - self._files[LOG].tell()) > 0:
-            text = printed.encode()
+            text = f"--- {family} {number}\n{printed.rstrip()}\n".encode()
             self._append(LOG, text if len(text) < room else text[:room] + b"\n[log full]\n")
 
-    def finish(self, overview: Overview) -> None:
+    def finish(self, overview: Overview) -> SavedRun:
         """Write the scorecard, with the arrangements copied line by line, then call it complete."""
         with (self.folder / SCORECARD).open("wb") as out, (self.folder / MARKS).open("rb") as marks:
             out.write(overview.model_dump_json(indent=1).removesuffix("\n}").encode())
@@ -92,6 +107,9 @@ class RunWriter:
             out.write(b"\n ]\n}\n")
         self.settings = self.settings.model_copy(update={"complete": True})
         self.save_settings()
+        saved = SavedRun(self.folder)
+        saved.overview = overview
+        return saved
 
     def discard(self) -> None:
         """Remove what was written, which leaves the name free for another try."""
@@ -109,19 +127,23 @@ class RunWriter:
             data = data[self._files[name].write(data) :]
 
     def _lock(self) -> None:
+        with suppress(FileNotFoundError, ValueError, TypeError, psutil.Error):
+            pid, born = json.loads((self.folder / _LOCK).read_bytes())
+            other = psutil.Process(pid)
+            if other.create_time() == born and other.status() != psutil.STATUS_ZOMBIE:
+                text = f"process {pid} is still writing this run"
+                raise BlockingIOError(0, text, str(self.folder))
+        (self.folder / _LOCK).unlink(missing_ok=True)
         me = psutil.Process()
         with (self.folder / _LOCK).open("x") as file:
             json.dump([me.pid, me.create_time()], file)
 
-    def _drop_torn_lines(self) -> None:
-        """Cut every line file back to the arrangements that all of them hold whole."""
-        paths = [self.folder / name for name in LINE_FILES]
-        counts = []
-        for path in paths:
-            path.touch()
-            with path.open("rb") as file:
-                counts.append(sum(line.endswith(b"\n") for line in file))
-        self.done = min(counts)
-        for path in paths:
-            with path.open("r+b") as file:
-                file.truncate(sum(map(len, islice(file, self.done))))
+    @contextmanager
+    def _opening(self) -> Iterator[None]:
+        """A failure before the work begins must not leave the run locked by a living process."""
+        self._lock()
+        try:
+            yield
+        except BaseException:
+            (self.folder / _LOCK).unlink(missing_ok=True)
+            raise

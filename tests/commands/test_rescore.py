@@ -66,7 +66,7 @@ def test_a_sweep_in_the_terminal_and_as_csv(monkeypatch):
     lines = [line.split() for line in examine("rescore", "run", "--sweep").stdout.splitlines()]
     stands = next(line for line in lines if line[:3] == ["as", "it", "stands"])
     assert next(line for line in lines if line[:1] == ["min_confidence=0.5"])[2] == f"-{stands[4]}"
-    assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 1 + 2 * 16
+    assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 1 + 2 * 21
 
 
 def test_a_sweep_gives_each_family_the_figures_of_its_scorecard():

@@ -32,7 +32,7 @@ def card(painted, at, failed=None, **clauses):
     if failed:
         failures.append(Failure(station=failed, cause="error", reason="no"))
         pictures[failed - 1] = Answer(size=SHAPE, failure=failures[0])
-    marks = Marker(painted, contract).mark(reports, failures)
+    marks = Marker(painted, contract).mark(pictures)
     settings = SimpleNamespace(contract=contract, exam=SimpleNamespace(cell=None))
     return make_card(painted, marks, Answers(family="", number=1, pictures=pictures), settings)
 
@@ -89,9 +89,9 @@ SLIVER = scene([-20], [{1: A}, {1: box(10, 15, 10, 20)}, {}])  # nearest at 2, d
         (lambda: card(ONE, {2: [RIGHT]}), "It earns nothing"),
         (lambda: card(ONE, {1: [A]}), "due at station 2, which has no report of it"),
         (lambda: card(ONE, {1: [A]}, failed=2), "due at station 2, where the solution failed"),
-        (lambda: card(ONE, {2: [box(10, 15, 10, 20)]}), "under 100 usable pixels"),
+        (lambda: card(ONE, {2: [box(10, 15, 10, 20)]}), "under 100 pixels"),
         (lambda: card(ONE, {2: [Report(A, None, 0.2)]}, min_confidence=0.5), "0.2, under 0.5"),
-        (lambda: card(ONE, {}, min_pixels=500), "No station shows 500 usable pixels"),
+        (lambda: card(ONE, {}, min_pixels=500), "No station shows 500 pixels"),
         (lambda: card(ONE, {2: [A]}, min_visible_pixels=500), "Too little of it is in view"),
         (lambda: card(TWO, {2: [A, B]}, keep="by-place"), "dropped for lying close"),
     ],

@@ -52,7 +52,7 @@ def outcome(path, marker):
     except Refusal as refusal:
         assert path.name.encode() in str(refusal).encode()
         return None
-    marks = marker.mark([answer.decoded() for answer in submission.answers[KEY].pictures])
+    marks = marker.mark(submission.answers[KEY].pictures)
     assert marks.counts.put_out == 4
     " ".join(submission.notes).encode()
     return submission.hash

@@ -47,12 +47,12 @@ def test_a_run_is_shown_drawn_and_ranked(run):
 def test_a_run_is_marked_again_as_it_was(run, tmp_path):
     written = json.loads((run / "scorecard.json").read_bytes())
     again = examine("rescore", run, "--out", tmp_path / "again", "--json", status=1)
-    assert holds(json.loads(again.stdout), {k: v for k, v in written.items() if k != "versions"})
+    assert holds(json.loads(again.stdout), {k: v for k, v in written.items() if k not in ("versions", "format", "notes")})
 
 
 @pytest.mark.parametrize(
     ("number", "message"),
-    [("2", "Upgrade"), ('"1"', "write it as 1"), ("true", "write it as 1"), ("null", "no format")],
+    [("3", "Upgrade"), ('"1"', "write it as 2"), ("true", "write it as 2"), ("null", "no format")],
 )
 def test_a_run_of_an_unknown_format_is_refused(run, number, message):
     settings = run / "run.json"
@@ -65,9 +65,7 @@ def test_weights_keep_their_record(tmp_path):
     weights = SAMPLES / "weights-1"
     card = examiner.run(solution, option={"weights": weights}, arrangement=0, in_process=True)
     assert holds(card.solution.training, json.loads((weights / "training.json").read_bytes()))
-    assert card.notes == (
-        "Warning: the weights were trained on arrangements that are in this exam.",
-    )
+    assert "Warning: the weights were trained on arrangements that are in this exam." in card.notes
 
 
 @pytest.mark.parametrize("name", SHIPPED)

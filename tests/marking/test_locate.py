@@ -13,8 +13,9 @@ def test_the_place_is_the_mean_of_the_points_within_the_band():
     depth = np.full(SHAPE, np.nan, np.float32)
     depth[0, [10, 20, 30]] = 400, 408, 408.5  # x = 10, 20.4 and 30.6375
     row = box(0, 1, 0, 80)
-    assert locate(row, depth, camera(), Contract()).x_mm == pytest.approx(15.2)
-    assert locate(row, depth, camera(), Contract(rim_band_mm=7)).x_mm == pytest.approx(10)
+    assert locate(row, depth, camera(), Contract(min_pixels=3)).x_mm == pytest.approx(15.2)
+    assert locate(row, depth, camera(), Contract(rim_band_mm=7, min_pixels=3)).x_mm == 10
+    assert locate(row, depth, camera(), Contract(min_pixels=4)) is None
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,7 @@ def test_the_place_is_the_mean_of_the_points_within_the_band():
 )
 def test_the_width_is_twice_an_interpolated_percentile(percentile, width_mm):
     # Twelve points in a row: 0.5, 0.5, 1.5, 1.5 ... 5.5, 5.5 from their mean.
-    depth, contract = np.full(SHAPE, 400, np.float32), Contract(width_percentile=percentile)
+    depth, contract = np.full(SHAPE, 400, np.float32), Contract(width_percentile=percentile, min_pixels=1)
     found = locate(box(0, 1, 0, 12), depth, camera(), contract)
     assert found.width_mm == pytest.approx(width_mm, abs=1e-4)
 
@@ -35,7 +36,7 @@ def test_it_agrees_with_plain_numpy_on_a_rendered_glass():
     place = points[points[:, 2] >= points[:, 2].max() - 8, :2].mean(axis=0)
     width = 2 * np.percentile(np.linalg.norm(points[:, :2] - place, axis=1), 95)
     found = locate(mask, view.observed.depth_mm, view.camera, Contract())
-    assert found == pytest.approx((*place, width), abs=1e-3)
+    assert found[:3] == pytest.approx((*place, width), abs=1e-3)
 
 
 def test_hidden_pixels_that_are_not_named_drag_the_place_onto_the_glass_in_front():

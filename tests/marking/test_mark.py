@@ -43,10 +43,12 @@ def test_the_least_size(pixels, counts):
     assert counted(mark(ONE, {2: [first(A, pixels)]})) == counts
 
 
-def test_only_usable_pixels_count_towards_the_least_size():
+def test_seen_pixels_count_towards_the_least_size_and_readings_towards_a_place():
     holed = scene([0], {1: A}, unread=first(A, 1))
-    assert mark(holed, {2: [first(A, 100)]}).counts.too_small == 1
-    assert mark(holed, {2: [first(A, 101)]}).glasses[0].pixels == 101
+    assert mark(holed, {2: [first(A, 99)]}).counts.too_small == 1
+    assert counted(mark(holed, {2: [first(A, 100)]})) == FOUND | {"unplaced": 1}
+    assert mark(holed, {2: [first(A, 100)]}).glasses[0].x_mm is None
+    assert counted(mark(holed, {2: [first(A, 101)]})) == FOUND
     assert mark(ONE, {2: [Report(first(A, 100), asserted=first(A, 1))]}).counts.too_small == 1
 
 
@@ -67,7 +69,7 @@ def test_a_float32_confidence_at_the_threshold_passes_and_the_next_one_down_does
 
 
 def test_the_table_is_no_candidate_and_only_no_glass_at_all_is_false():
-    assert counted(mark(ONE, {2: [TABLE | first(A, 1)]})) == FOUND
+    assert counted(mark(ONE, {2: [TABLE | first(A, 1)]})) == FOUND | {"stray": 1}
     marks = mark(ONE, {1: [TABLE], 2: [A], 3: [TABLE]})
     assert counted(marks) == FOUND | {"false": 2}
     assert (marks.earnings, marks.stake) == (1, 3)
@@ -114,8 +116,8 @@ def test_fallback_takes_the_next_station_the_lower_number_in_a_tie_and_earns_not
 def test_split_keeps_the_report_with_most_pixels_not_the_best():
     poor = first(A, 150) | TABLE
     marks = mark(ONE, {2: [A, poor, first(A, 120)]})
-    assert counted(marks) == FOUND | {"split": 1, "surplus": 2}
-    assert (marks.glasses[0].pixels, marks.earnings, marks.stake) == (550, 0, 3)
+    assert counted(marks) == FOUND | {"split": 1, "surplus": 2, "stray": 1}
+    assert (marks.glasses[0].pixels, marks.earnings, marks.stake) == (550, 0, 4)
 
 
 def test_the_same_mask_twice_is_split_and_two_pieces_in_one_mask_are_not():
@@ -146,7 +148,7 @@ def test_the_paired_floor_is_null_where_the_perfect_mask_is_too_small():
 
 
 def test_the_floor_misses_a_glass_that_no_picture_shows_enough_of():
-    floor = Marker(scene([0], {1: first(A, 99)}), Contract()).floor()
+    floor = Marker(scene([0], {1: first(A, 99)}), Contract()).floor
     assert (counted(floor), floor.stake) == (MISSED | {"too_small": 3}, 1)
 
 
@@ -158,7 +160,7 @@ def test_cut_off_means_a_seen_pixel_on_the_border():
 
 def test_nearest_only_has_no_fallback():
     assert counted(mark(ONE, {1: [A]}, keep="nearest-only")) == MISSED
-    assert counted(mark(HIDDEN_AT_2, {1: [A], 2: [A]}, keep="nearest-only")) == FOUND
+    assert counted(mark(HIDDEN_AT_2, {1: [A], 2: [A]}, keep="nearest-only")) == FOUND | {"stray": 1}
 
 
 def test_by_place_drops_a_near_neighbour_and_counts_across_stations():

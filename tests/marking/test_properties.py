@@ -7,11 +7,13 @@ import pytest
 
 import examiner
 from examiner import Contract, Report
+from examiner.answers import Answer, decode
 from examiner.exam.choose import choose_exam
 from examiner.marking.mark import Marker
 from examiner.scene import Key
 
 EXAM = choose_exam(family="crowded", first=0)
+SHAPE = (240, 320)
 CONTRACTS = [
     Contract(),
     Contract(keep="by-place"),
@@ -20,11 +22,15 @@ CONTRACTS = [
 ]
 
 
+def marked(marker, answers):
+    return marker.mark([Answer.of(SHAPE, reports) for reports in answers])
+
+
 def rough_answers(marker, chance):
     """The floor's masks, some dropped, moved, joined, halved, repeated or partly asserted."""
     answers = []
     for perfect in marker.perfect:
-        masks, reports = [report.mask for report in perfect.values()], []
+        masks, reports = [decode(report.mask, SHAPE) for report in perfect.values()], []
         for mask in masks:
             for _ in range(chance.choice([0, 1, 1, 1, 2, 3])):
                 rough = np.roll(mask, chance.choice([0, 0, 3, -3, 90]), chance.choice([0, 1]))
@@ -45,34 +51,35 @@ def case(request):
 def test_the_order_of_reports_never_matters(case):
     marker, answers, chance = case
     shuffled = [chance.sample(reports, len(reports)) for reports in answers]
-    assert marker.mark(shuffled) == marker.mark(answers)
+    assert marked(marker, shuffled) == marked(marker, answers)
 
 
 def test_every_glass_is_found_missed_or_ignored(case):
     marker, answers, _ = case
-    counts = marker.mark(answers).counts
+    counts = marked(marker, answers).counts
     assert counts.found + counts.missed + counts.ignored == counts.put_out
     assert counts.put_out == len(marker.scene.glasses)
 
 
 def test_a_floor_mask_covers_all_and_spills_nothing(case):
-    found = [glass for glass in case[0].floor().glasses if glass.status == "found"]
+    found = [glass for glass in case[0].floor.glasses if glass.status == "found"]
     assert {(g.coverage, g.spill, g.iou, g.place_excess_mm) for g in found} == {(1, 0, 1, 0)}
 
 
-def test_withholding_a_glasss_only_report_at_a_station_never_raises_the_score(case):
+def test_withholding_a_glasss_only_true_report_at_a_station_never_raises_the_score(case):
     marker, answers, _ = case
-    full, tried = marker.mark(answers), 0
+    full, tried = marked(marker, answers), 0
     for station, reports in enumerate(answers):
         ids = marker.scene.views[station].truth.ids
         seen = [r.mask if r.asserted is None else r.mask & ~r.asserted for r in reports]
         owned = [np.bincount(ids[mask], minlength=9)[1:] for mask in seen]
         owners = [each.argmax() + 1 if each.any() else 0 for each in owned]
         for index, owner in enumerate(owners):
-            if owner and owners.count(owner) == 1:
+            is_stray = 2 * owned[index].sum() < seen[index].sum()
+            if owner and owners.count(owner) == 1 and not is_stray:
                 fewer = [*answers]
                 fewer[station] = reports[:index] + reports[index + 1 :]
-                marks, tried = marker.mark(fewer), tried + 1
+                marks, tried = marked(marker, fewer), tried + 1
                 assert marks.earnings / marks.stake <= full.earnings / full.stake
     assert tried
 

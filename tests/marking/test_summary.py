@@ -1,4 +1,4 @@
-from examiner.marking.summary import family_marks, summarise
+from examiner.marking.summary import Tally, summarise
 from examiner.scorecard import Spread
 from support.painted import box, mark, scene
 
@@ -7,7 +7,10 @@ ONE = scene([0], {1: A})
 
 
 def family(arrangements):
-    return family_marks(arrangements, arrangements, {})["painted"]
+    tally = Tally()
+    for at, marks in reversed(list(enumerate(arrangements))):
+        tally.add(marks, at)
+    return tally.breakdown()
 
 
 def test_median_and_worst_are_over_found_glasses():

@@ -139,8 +139,8 @@ def test_a_survey_must_answer_each_picture():
     def survey(pictures):
         return [[], []]
 
-    failures = examiner.run(survey, **ONE).arrangements[0].failures
-    assert [f.reason[:41] for f in failures] == ["survey returned 2 answers for 3 pictures."] * 3
+    with pytest.raises(Refusal, match=r"(?s)every picture.*survey returned 2 answers for 3 pic"):
+        examiner.run(survey, **ONE)
 
 
 @pytest.mark.parametrize("in_process", [False, True])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from examiner import Camera, Contract, Report
+from examiner.answers import Answer
 from examiner.marking.mark import Marker
 from examiner.scene import Key, Observation, Scene, TrueGlass, Truth, View
 
@@ -53,7 +54,7 @@ def mark(painted, at, **clauses):
         [r if isinstance(r, Report) else Report(r) for r in at.get(station, [])]
         for station in (1, 2, 3)
     ]
-    return Marker(painted, Contract(**clauses)).mark(reports)
+    return Marker(painted, Contract(**clauses)).mark([Answer.of(SHAPE, each) for each in reports])
 
 
 def counted(marks):

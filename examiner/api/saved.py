@@ -1,0 +1,114 @@
+"""Opening saved runs, and comparing them or scorecards in memory."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from examiner.api.arguments import check_types
+from examiner.api.scorecard import Scorecard, scorecard_of
+from examiner.errors import Refusal, warn
+from examiner.ranking import comparison
+from examiner.ranking.comparable import Entrant
+from examiner.runs.compare import entrant_of, runs_in
+from examiner.runs.saved import FORMAT, SavedRun
+from examiner.settings import AnyPath
+
+
+class Comparison(comparison.Comparison):
+    """What `compare` returns. Its fields are those that `examine compare --json` prints."""
+
+    def __str__(self) -> str:
+        from examiner.display.comparison import for_terminal
+        from examiner.display.text import as_text
+
+        return as_text(for_terminal(self))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_markdown_(self) -> str:
+        from examiner.display.comparison import as_markdown
+
+        return as_markdown(self)
+
+
+def open_run(run: AnyPath) -> Scorecard:
+    """Read a saved run's scorecard, with the figures that it was saved with.
+
+    Args:
+        run: the folder that a command named, or that `out` did.
+
+    Returns:
+        The scorecard.
+
+    Example:
+        >>> card = examiner.run("floor", arrangement=10038, out="saved")
+        >>> examiner.open_run("saved") == card
+        True
+    """
+    return scorecard_of(saved_run_of(run))
+
+
+def saved_run_of(run: object) -> SavedRun:
+    if isinstance(run, Scorecard):
+        if run._folder is None:
+            raise Refusal(
+                "This scorecard has no saved run, so its masks are gone. Give `out` to the call "
+                "that makes it."
+            )
+        return SavedRun(run._folder)
+    if not isinstance(run, str | PathLike):
+        raise Refusal(f"Got {reprlib.repr(run)}; give a scorecard, or a saved run's folder.")
+    return SavedRun(run)
+
+
+def compare(*runs: Any, by: str = "score") -> Comparison:
+    """Rank runs of one exam, and say which gaps are more than the luck of the draw.
+
+    Args:
+        runs: scorecards, saved runs' folders or a batch's folder; or one list of those; or one
+            mapping from the name that each is to have.
+        by: the figure to rank by, as for `examine compare --by`.
+
+    Returns:
+        The comparison. Printed, it is the command's tables. `rankings[0].standings` is the whole
+        exam's order; for two runs, `head_to_head.gaps["score"]` is the second less the first.
+
+    Example:
+        >>> rules, floor = (examiner.run(name, count=4) for name in ("rules", "floor"))
+        >>> [each.run for each in examiner.compare(rules, floor).rankings[0].standings]
+        ['floor', 'rules']
+    """
+    from examiner.ranking.rank import compare_runs, needs_todays_rules
+
+    check_types({"by": by})
+    names = None
+    if len(runs) == 1 and isinstance(runs[0], Mapping):
+        names, runs = list(map(str, runs[0])), tuple(runs[0].values())
+    elif len(runs) == 1 and isinstance(runs[0], Iterable):
+        runs = runs if isinstance(runs[0], str | Scorecard) else tuple(runs[0])
+    given: list[Scorecard | SavedRun]
+    if names is None and all(isinstance(run, str | PathLike) for run in runs):
+        given = [*runs_in(map(Path, runs))]
+    else:
+        given = [run if isinstance(run, Scorecard) else saved_run_of(run) for run in runs]
+    if not given:
+        raise Refusal("Give the scorecards or saved runs to compare.")
+    formats = {
+        each.format if isinstance(each, Scorecard) else each.settings.format for each in given
+    }
+    again = len(formats) > 1 or needs_todays_rules(by)
+    compared = compare_runs([_entrant(each, again) for each in given], by, names)
+    for text in compared.notes:
+        warn(text)
+    return Comparison(**vars(compared))
+
+
+def _entrant(run: Scorecard | SavedRun, again: bool) -> Entrant:
+    if isinstance(run, SavedRun):
+        return entrant_of(run, again=again)
+    if again and run.format < FORMAT:
+        return entrant_of(saved_run_of(run), again=True)
+    return Entrant(run.solution, run.exam, run.contract, lambda: run.arrangements, run._folder)

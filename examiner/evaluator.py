@@ -1,0 +1,132 @@
+"""From answers to marks, and from marks to a scorecard's figures, all in memory.
+
+Every command and every function of the Python API comes through here.
+"""
+
+import platform
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import hotcoco
+import numpy as np
+
+import examiner
+from examiner.answers import Answer, Answers
+from examiner.identity import ExamIdentity
+from examiner.marking.coco import CocoPicture, CocoTally
+from examiner.marking.contract import Contract, is_under
+from examiner.marking.mark import Marker
+from examiner.marking.notes import LOW_CONFIDENCE, notes_on_answers, notes_on_exam
+from examiner.marking.summary import Tally, joined
+from examiner.scorecard import ArrangementMarks, FamilyMarks, Overview, SolutionIdentity
+
+Labels = tuple[tuple[tuple[str, bool], ...], ...]
+"""For each station, each true mask and whether its glass is ignored: what AP is measured on."""
+
+_MOST_STATIONS = 1 << 20
+
+
+class Marked(NamedTuple):
+    """One arrangement's answers, with all that came of them."""
+
+    answers: Answers
+    marks: ArrangementMarks
+    floor: ArrangementMarks
+    labels: Labels
+
+
+def mark(marker: Marker, pictures: Sequence[Answer] | None) -> Marked:
+    """`pictures` has an answer for each station; None stands for the floor's."""
+    family, number = marker.scene.key
+    given = marker.floor_answers if pictures is None else tuple(pictures)
+    return Marked(
+        Answers(family=family, number=number, pictures=given),
+        marker.floor if pictures is None else marker.mark(given),
+        marker.floor,
+        tuple(
+            tuple([(report.mask, n in marker.ignored) for n, report in perfect.items()])
+            for perfect in marker.perfect
+        ),
+    )
+
+
+class _Family:
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self.places = {number: at for at, number in enumerate(numbers)}
+        self.ranks = {number: rank for rank, number in enumerate(sorted(numbers))}
+        """So that AP owes nothing to the order in which arrangements were asked for."""
+        self.marks, self.floor, self.coco = Tally(), Tally(), CocoTally()
+        self.doubts: Counter[str] = Counter()
+        self.taken: Counter[str] = Counter()
+
+
+class Evaluation:
+    """Sums an exam's marked arrangements, given in any order. It keeps numbers, and no masks."""
+
+    def __init__(self, exam: ExamIdentity, contract: Contract, coco: bool) -> None:
+        self.exam, self.contract, self._coco = exam, contract, coco
+        numbers: dict[str, list[int]] = {}
+        for key in exam.keys():
+            numbers.setdefault(key.family, []).append(key.number)
+        self._families = {name: _Family(each) for name, each in numbers.items()}
+        self._unsure = 0
+
+    def add(self, marked: Marked) -> None:
+        answers, marks, floor, labels = marked
+        family = self._families[marks.family]
+        family.marks.add(marks, family.places[marks.number])
+        family.floor.add(floor, family.places[marks.number])
+        if marks.doubt_reasons or marks.taken_for_glasses:
+            family.doubts.update(marks.doubt_reasons)
+            family.taken.update(marks.taken_for_glasses)
+        for answer in answers.pictures:
+            self._unsure += sum([is_under(r.confidence, LOW_CONFIDENCE) for r in answer.reports])
+        if self._coco:
+            first = family.ranks[marks.number] * _MOST_STATIONS + 1
+            for image_id, pair in enumerate(zip(answers.pictures, labels, strict=True), first):
+                family.coco.add(image_id, self._coco_picture(*pair))
+
+    def overview(self, solution: SolutionIdentity, notes: Iterable[str] = ()) -> Overview:
+        """Call it once, when every arrangement has been added."""
+        families = {name: self._figures(family) for name, family in self._families.items()}
+        overall = joined(family.marks for family in self._families.values()).summary()
+        floor = joined(family.floor for family in self._families.values())
+        overall_floor = floor.summary()
+        return Overview(
+            solution=solution,
+            exam=self.exam,
+            contract=self.contract,
+            versions=versions(),
+            notes=(
+                *notes,
+                *notes_on_answers(families.values(), overall.counts, self.contract, self._unsure),
+                *notes_on_exam(floor, overall_floor.counts, self.contract),
+            ),
+            overall=overall,
+            overall_floor=overall_floor,
+            families=families,
+        )
+
+    def _coco_picture(self, answer: Answer, true: Sequence[tuple[str, bool]]) -> CocoPicture:
+        whole, size = self.contract.extent == "whole", answer.size
+        claimed = [(r.mask if whole else r.seen(size), r.confidence) for r in answer.reports]
+        return CocoPicture(size, true, claimed)
+
+    def _figures(self, family: _Family) -> FamilyMarks:
+        return FamilyMarks(
+            **vars(family.marks.breakdown()),
+            floor=family.floor.breakdown(),
+            doubt_reasons=dict(sorted(family.doubts.items())),
+            taken_for_glasses=dict(sorted(family.taken.items())),
+            coco=family.coco.figures() if self._coco else None,
+        )
+
+
+def versions() -> dict[str, str]:
+    return {
+        "glass-examiner": examiner.__version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "hotcoco": hotcoco.__version__,
+    }

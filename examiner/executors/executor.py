@@ -1,0 +1,90 @@
+"""Where the work is done, and the loop that hands it out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
+from numbers import Integral
+from typing import NamedTuple
+
+from examiner.answers import Answers
+from examiner.errors import Refusal, warn
+from examiner.executors.local import Batch, Outcomes, on_this_machine
+from examiner.executors.task import Attempt, Job, Task
+from examiner.marking.contract import Contract
+from examiner.options import Progress, no_progress
+
+_CHEAP_BATCH = 10
+"""Arrangements in a batch where no solution runs, so that passing them round costs little."""
+
+
+class Candidate(NamedTuple):
+    """One that sits the whole exam."""
+
+    contract: Contract
+    answers: Iterable[Answers] | None = None
+    """In the exam's order. None for the job's solution, or the floor."""
+
+
+@dataclass(frozen=True)
+class Executor:
+    """Local workers or a cluster, and who hears how it is going. No mark depends on it."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    progress: Progress = no_progress
+
+    def __post_init__(self) -> None:
+        workers = self.workers
+        is_count = isinstance(workers, Integral) and not isinstance(workers, bool) and workers > 0
+        if workers is not None and not is_count:
+            raise Refusal(f"--workers is {workers!r}; give a whole number, 1 or more.")
+        if workers is not None and self.scheduler is not None:
+            raise Refusal("Give --workers or --scheduler, not both: a cluster has its own workers.")
+
+    def outcomes(
+        self, job: Job, candidates: Sequence[Candidate], label: str, done: int = 0
+    ) -> Outcomes:
+        """An outcome for each arrangement after the first `done`, in the exam's order."""
+        keys = job.exam.identity.keys()
+        attempts = zip(*map(_attempts, candidates), strict=False)
+        tasks = islice(map(Task, keys, attempts), done, None)
+        self.progress(label, done, len(keys))
+        with closing(self._spread(job, tasks, len(keys) - done)) as outcomes:
+            for count, outcome in enumerate(outcomes, done + 1):
+                yield outcome
+                self.progress(label, count, len(keys))
+
+    def _spread(self, job: Job, tasks: Iterator[Task], count: int) -> Outcomes:
+        size = 1 if job.solution else _CHEAP_BATCH
+        batches: Iterator[Batch] = iter(lambda: list(islice(tasks, size)), [])
+        if self.scheduler is not None:
+            from examiner.executors.cluster import on_cluster
+
+            return on_cluster(job, batches, self.scheduler)
+        if job.solution and not job.isolation:
+            if (self.workers or 1) > 1:
+                warn(
+                    f"{job.solution.name} runs in this process, where its state and side effects "
+                    f"are yours to see, so there is one worker and not {self.workers}. For more, "
+                    'name it by its file, as in "mine.py:find", and leave out in_process.'
+                )
+            return on_this_machine(job, batches, 1)
+        most = -(-count // size)
+        workers = int(min(self.workers or cores(), most)) if most > 1 else 1
+        if job.isolation:
+            job = replace(job, isolation=replace(job.isolation, threads=max(cores() // workers, 1)))
+        return on_this_machine(job, batches, workers)
+
+
+def _attempts(candidate: Candidate) -> Iterator[Attempt]:
+    if candidate.answers is None:
+        return repeat(Attempt(candidate.contract))
+    return (Attempt(candidate.contract, each.pictures) for each in candidate.answers)
+
+
+def cores() -> int:
+    """How many this process may use: a container's CPU quota counts too."""
+    from loky import cpu_count
+
+    return int(cpu_count())
