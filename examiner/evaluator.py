@@ -6,7 +6,7 @@ Every command and every function of the Python API comes through here.
 import platform
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import hotcoco
 import numpy as np
@@ -34,6 +34,8 @@ class Marked(NamedTuple):
     marks: ArrangementMarks
     floor: ArrangementMarks
     labels: Labels
+    recipe: dict[str, Any] | None = None
+    """The scene's: what else is needed to draw it again."""
 
 
 def mark(marker: Marker, pictures: Sequence[Answer] | None) -> Marked:
@@ -48,6 +50,7 @@ def mark(marker: Marker, pictures: Sequence[Answer] | None) -> Marked:
             tuple([(report.mask, n in marker.ignored) for n, report in perfect.items()])
             for perfect in marker.perfect
         ),
+        marker.scene.recipe,
     )
 
 
@@ -73,7 +76,7 @@ class Evaluation:
         self._unsure = 0
 
     def add(self, marked: Marked) -> None:
-        answers, marks, floor, labels = marked
+        answers, marks, floor, labels, _ = marked
         family = self._families[marks.family]
         family.marks.add(marks, family.places[marks.number])
         family.floor.add(floor, family.places[marks.number])
@@ -93,6 +96,7 @@ class Evaluation:
         overall = joined(family.marks for family in self._families.values()).summary()
         floor = joined(family.floor for family in self._families.values())
         overall_floor = floor.summary()
+        exact = self.exam.cell is not None and not self.exam.cell.uses("sensor")
         return Overview(
             solution=solution,
             exam=self.exam,
@@ -101,7 +105,7 @@ class Evaluation:
             notes=(
                 *notes,
                 *notes_on_answers(families.values(), overall.counts, self.contract, self._unsure),
-                *notes_on_exam(floor, overall_floor.counts, self.contract),
+                *notes_on_exam(floor, overall_floor.counts, self.contract, exact),
             ),
             overall=overall,
             overall_floor=overall_floor,

@@ -62,7 +62,9 @@ class ExamIdentity(BaseModel):
     def of_one(self, key: Key) -> "ExamIdentity":
         """The exam that is just this arrangement."""
         alone = identify(self.cell, [key], self.secret, self.content)
-        return self.model_copy(update={n: getattr(alone, n) for n in ("arrangements", "fingerprint")})
+        return self.model_copy(
+            update={n: getattr(alone, n) for n in ("arrangements", "fingerprint")}
+        )
 
     def keys(self) -> list[Key]:
         return [

@@ -14,11 +14,13 @@ _PATH = (str, PathLike), "a path"
 _SWITCH = (bool, np.bool_, Integral), "True or False"
 _PAIRS = (Mapping, str, Iterable), "a mapping"
 _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("exam", "secret_file", "python", "out", "resume", "submission"), _PATH),
+    **dict.fromkeys(
+        ("exam", "secret_file", "python", "out", "resume", "submission", "targets"), _PATH
+    ),
     **dict.fromkeys(("coco", "sandbox", "in_process", "fit_table"), _SWITCH),
     **dict.fromkeys(("option", "set"), _PAIRS),
     **dict.fromkeys(("time_limit", "load_limit", "cache_mb"), ((Real,), "a number")),
-    **dict.fromkeys(("scheduler", "by", "condition", "extent"), ((str,), "a text")),
+    **dict.fromkeys(("scheduler", "by", "sensor", "extent"), ((str,), "a text")),
     "category": ((str, Integral, list, tuple), "a name or a number"),
 }
 

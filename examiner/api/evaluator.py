@@ -28,8 +28,8 @@ class Evaluator:
     It writes no file. It can be pickled, with its answers and without its pictures.
 
     Args:
-        family, arrangement, first, count, layout, exam, cell, secret_file: as for `run`.
-        contract, set, coco: as for `run`.
+        family, arrangement, first, count, layout, exam, cell, secret_file, condition: as for `run`.
+        obj_id, sensor, fit_table, targets, contract, set, coco: as for `run`.
         name: what the scorecard calls the solution.
         cache_mb: the most memory that it keeps for pictures. Arrangements beyond that are drawn
             again when needed. Answers are kept coded, at some 20 KB an arrangement with its marks.
@@ -54,6 +54,11 @@ class Evaluator:
         exam: AnyPath | None = None,
         cell: Cell | AnyPath | None = None,
         secret_file: AnyPath | None = None,
+        condition: str | None = None,
+        obj_id: OneOrMore[int] = None,
+        sensor: str | None = None,
+        fit_table: bool = False,
+        targets: AnyPath | None = None,
         contract: Contract | AnyPath | None = None,
         set: Pairs = None,
         coco: bool = True,
@@ -66,7 +71,7 @@ class Evaluator:
             raise Refusal("Give name as a text, and cache_mb as megabytes, 0 or more.")
         self._exam, self._contract = request.choose()
         self._coco, self._name = coco is None or bool(coco), name
-        self._refs = {ref.stem: ref for ref in request.pictures()}
+        self._refs = {ref.stem: ref for ref in request.pictures() if ref.counts}
         self._stations: dict[Key, list[PictureRef]] = {}
         for ref in self._refs.values():
             self._stations.setdefault(ref.key, []).append(ref)

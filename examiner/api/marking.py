@@ -11,10 +11,9 @@ from examiner.api.arguments import check_types
 from examiner.api.saved import saved_run_of
 from examiner.api.scorecard import Scorecard, scorecard_of
 from examiner.errors import Refusal, counted, warn
-from examiner.exam.exported import open_exam
 from examiner.executors.executor import Executor
 from examiner.marking.contract import Contract, as_contract
-from examiner.options import OneOrMore, Pairs, several
+from examiner.options import OneOrMore, Pairs
 from examiner.runs.request import Request
 from examiner.runs.rescore import grade_submissions, rescore_run
 from examiner.runs.resume import resume_run
@@ -36,6 +35,11 @@ def run(
     exam: AnyPath | None = None,
     cell: Cell | AnyPath | None = None,
     secret_file: AnyPath | None = None,
+    condition: str | None = None,
+    obj_id: OneOrMore[int] = None,
+    sensor: str | None = None,
+    fit_table: bool = False,
+    targets: AnyPath | None = None,
     contract: Contract | AnyPath | None = None,
     set: Pairs = None,
     coco: bool | None = None,
@@ -64,6 +68,10 @@ def run(
         exam: an exported or BOP folder, which fixes the arrangements and the cell.
         cell: a `Cell`, or a TOML file of one.
         secret_file: a file whose text the arrangements are drawn from.
+        condition: exact, noisy, cluttered, clear or bar: what the camera meets. With one, the
+            default families are ordinary and packed, and the default step is `outline`.
+        obj_id, sensor, fit_table, targets: how a BOP folder is read: the objects that are glasses,
+            one of several sensors, whether to find the table, and the file of images that count.
         contract: a `Contract`, or a TOML file of clauses.
         set: a mapping of clauses, laid over the contract.
         coco: False leaves COCO's AP out.
@@ -116,9 +124,13 @@ def grade(
     submission: AnyPath,
     exam: AnyPath,
     *,
-    category: str | int | None = None,
+    category: OneOrMore[str | int] = None,
     layout: OneOrMore[AnyPath] = None,
     secret_file: AnyPath | None = None,
+    obj_id: OneOrMore[int] = None,
+    sensor: str | None = None,
+    fit_table: bool = False,
+    targets: AnyPath | None = None,
     contract: Contract | AnyPath | None = None,
     set: Pairs = None,
     coco: bool = True,
@@ -131,8 +143,9 @@ def grade(
     Args:
         submission: COCO or BOP results, or a folder or archive of label images or YOLO text.
         exam: the folder that `examine export` or `examine import` wrote, or a labelled BOP one.
-        category: the id or name of the one category to mark; by default all.
+        category: the id or name of the category to mark, or several; by default all.
         layout, secret_file: the files that the exam was exported with, if any.
+        obj_id, sensor, fit_table, targets: as for `run`.
         contract, set, coco, workers, scheduler, out: as for `run`.
 
     Returns:
@@ -145,12 +158,9 @@ def grade(
     check_types(locals())
     if submission is None or exam is None:
         raise Refusal("Give the masks to mark and the exam's folder, each as a path.")
-    rules, executor = as_contract(contract, set), Executor(workers, scheduler)
-    opened = open_exam(Path(exam), secret_file, several(layout))
-    chosen = None if category is None else str(category)
+    request, executor = Request.among(locals()), Executor(workers, scheduler)
     with _folder(out) as folder:
-        hand_in = Path(submission), folder
-        [saved] = grade_submissions([hand_in], opened, rules, executor, chosen, bool(coco))
+        [saved] = grade_submissions([(Path(submission), folder)], request, executor, category)
         if isinstance(saved, Refusal):
             raise saved
         return scorecard_of(saved, kept=out is not None)
@@ -185,7 +195,8 @@ def rescore(
     """
     check_types(locals())
     saved, executor = saved_run_of(run), Executor(workers, scheduler)
-    rules = as_contract(saved.settings.contract if contract is None else contract, set)
+    condition = saved.settings.exam.condition
+    rules = as_contract(saved.settings.contract if contract is None else contract, set, condition)
     with_coco = saved.settings.coco if coco is None else bool(coco)
     with _folder(out) as folder:
         again = rescore_run(saved, rules, folder, executor, with_coco)

@@ -19,7 +19,9 @@ Submissions = Annotated[
     ),
 ]
 Exam = Annotated[Path, Option(metavar="DIR", help="The exported exam, or a labelled BOP folder.")]
-Category = Annotated[str | None, Option(metavar="ID", help="Mark only this category or class.")]
+Category = Annotated[
+    list[str] | None, Option(metavar="ID", help="Mark only this category or class. Repeatable.")
+]
 
 
 def grade(
@@ -28,6 +30,10 @@ def grade(
     category: Category = None,
     layout: options.Layout = None,
     secret_file: options.SecretFile = None,
+    obj_id: options.ObjId = None,
+    sensor: options.Sensor = None,
+    fit_table: options.FitTable = False,
+    targets: options.Targets = None,
     contract: options.Contract = None,
     set: options.Set = None,
     coco: options.Coco = None,
@@ -40,24 +46,19 @@ def grade(
     """Mark files of masks. Each is saved as a run."""
     keep_to_one_thread()
     from examiner.commands.present import mark_all
-    from examiner.exam.exported import open_exam
-    from examiner.exam.protocol import require_markable
     from examiner.executors.executor import Executor
-    from examiner.marking.contract import as_contract
+    from examiner.runs.request import Request
     from examiner.runs.rescore import grade_submissions
     from examiner.runs.saved import SavedRun
 
     console.one_output(json=json, csv=csv)
-    rules, executor = as_contract(contract, set), Executor(workers, scheduler)
-    opened = open_exam(exam, secret_file, layout or [])
-    require_markable(opened.exam, rules)
+    request, executor = Request.among(locals()), Executor(workers, scheduler)
+    request.choose()  # a fault in what they share is refused once, not row by row
 
     def mark(named: Sequence[tuple[str, Path]]) -> list[SavedRun | Refusal]:
         hand_ins = [(Path(name), folder) for name, folder in named]
         with console.progress_bar() as progress:
             here = replace(executor, progress=progress)
-            return list(
-                grade_submissions(hand_ins, opened, rules, here, category, coco is not False)
-            )
+            return list(grade_submissions(hand_ins, request, here, category))
 
     mark_all(submissions, mark, out, json, csv)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 EXAM = "Choosing arrangements"
+BOP = "Reading a BOP folder"
 MARKING = "Marking"
 RUNNING = "Running the solution"
 OUTPUT = "Output"
@@ -36,9 +37,28 @@ Layout = Annotated[
 Cell = Annotated[
     Path | None, Option(metavar="FILE", help="A cell file: see examine cell.", rich_help_panel=EXAM)
 ]
+Condition = Annotated[
+    str | None,
+    Option(metavar="C", help="exact, noisy, cluttered, clear or bar.", rich_help_panel=EXAM),
+]
 SecretFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="Draw the arrangements from this secret.", rich_help_panel=EXAM),
+]
+
+ObjId = Annotated[
+    list[int] | None,
+    Option(metavar="N", help="An obj_id that is a glass. Repeatable.", rich_help_panel=BOP),
+]
+Sensor = Annotated[
+    str | None, Option(metavar="NAME", help="One of several, such as cam1.", rich_help_panel=BOP)
+]
+FitTable = Annotated[
+    bool, Option("--fit-table", help="Find the table in the depth.", rich_help_panel=BOP)
+]
+Targets = Annotated[
+    str | None,
+    Option(metavar="FILE|all", help="The images that count.", rich_help_panel=BOP),
 ]
 
 Contract = Annotated[

@@ -40,7 +40,10 @@ def rescore(
 
     console.one_output(json=json, csv=csv)
     saved, executor = [SavedRun(folder) for folder in runs], Executor(workers, scheduler)
-    rules = [as_contract(contract or run.settings.contract, set) for run in saved]
+    rules = [
+        as_contract(contract or run.settings.contract, set, run.settings.exam.condition)
+        for run in saved
+    ]
 
     def mark(name: str, folder: Path) -> SavedRun:
         index = runs.index(Path(name))

@@ -57,7 +57,12 @@ def run(
     layout: options.Layout = None,
     cell: options.Cell = None,
     secret_file: options.SecretFile = None,
+    condition: options.Condition = None,
     exam: Exam = None,
+    obj_id: options.ObjId = None,
+    sensor: options.Sensor = None,
+    fit_table: options.FitTable = False,
+    targets: options.Targets = None,
     contract: options.Contract = None,
     set: options.Set = None,
     coco: options.Coco = None,
@@ -76,7 +81,8 @@ def run(
 ) -> None:
     """Set the exam, mark a solution's answers, print the scorecard and save the run.
 
-    The standard exam is arrangements 10000 to 10099, ordinary and crowded.
+    The standard exam is arrangements 10000 to 10099, ordinary and crowded; under
+    --condition, ordinary and packed.
     """
     if not in_process:
         keep_to_one_thread()

@@ -1,8 +1,8 @@
 """Every rule behind a score that could honestly be set another way, each as a named clause."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from examiner.errors import Refusal, unknown
 from examiner.options import Pairs, as_pairs
@@ -13,7 +13,25 @@ EXTENTS: tuple[Extent, ...] = get_args(Extent)
 
 
 class Contract(Settings):
-    """`Contract()` is the standard one. docs/marking.md explains each clause."""
+    """The rules of the marking. `Contract()` is the standard one; docs/marking.md has more.
+
+    Args:
+        keep: which station's report a glass is measured by.
+        extent: whether masks are held against visible pixels, or whole silhouettes.
+        min_visible_pixels, min_visible_fraction: a glass that no picture shows so much of is
+            ignored.
+        min_confidence, min_pixels: a report under either is set aside.
+        merged_share: a report is merged if two glasses each own more of it than this.
+        stray_share: a report is stray if more of it than this is no glass.
+        place_tolerance_mm: a glass is placed only if its place is this close.
+        rim_band_mm, width_percentile: the settings of the step `rim-mean`.
+        step: how masks become a place. If it is not given, a condition makes it `outline`.
+
+    Example:
+        >>> contract = examiner.Contract(min_pixels=1000)
+        >>> examiner.run("floor", arrangement=10038, contract=contract).contract.min_pixels
+        1000
+    """
 
     keep: Literal["nearest-reporting", "nearest-only", "by-place"] = "nearest-reporting"
     extent: Extent = "visible"
@@ -26,7 +44,17 @@ class Contract(Settings):
     place_tolerance_mm: Annotated[float, Field(ge=0)] = 5.0
     rim_band_mm: Annotated[float, Field(ge=0)] = 8.0
     width_percentile: Annotated[float, Field(ge=0, le=100)] = 95.0
-    step: Literal["rim-mean", "fitted"] = "rim-mean"
+    step: Literal["rim-mean", "fitted", "outline"] = "rim-mean"
+
+    @model_validator(mode="after")
+    def _step_suits_keep(self) -> Self:
+        if (self.keep, self.step) == ("by-place", "outline"):
+            raise ValueError(
+                "keep=by-place cannot go with step=outline, the default under a condition: that "
+                "step must know which reports are one glass before it gives a place. "
+                "Add --set step=fitted"
+            )
+        return self
 
 
 def is_under(confidence: float | None, least: float) -> bool:
@@ -34,15 +62,22 @@ def is_under(confidence: float | None, least: float) -> bool:
     return confidence is not None and confidence < least * (1 - 2**-24)
 
 
-def as_contract(contract: Contract | AnyPath | None, changes: Pairs) -> Contract:
+def as_contract(
+    contract: Contract | AnyPath | None, changes: Pairs, condition: str | None = None
+) -> Contract:
     """The contract, or the one in a TOML file, or the standard one, with the changes made."""
-    if contract is not None and not isinstance(contract, Contract):
-        contract = _checked(read_toml(contract), f"Contract file {contract}")
-    return _checked(vars(contract or Contract()) | as_pairs(changes, "--set"), "--set")
+    clauses: dict[str, Any] = {} if condition is None else {"step": "outline"}
+    changed = as_pairs(changes, "--set")
+    if isinstance(contract, Contract):
+        clauses |= contract.model_dump(exclude_unset=True)
+    elif contract is not None:
+        clauses |= _checked(read_toml(contract), f"Contract file {contract}")
+    return checked(Contract, clauses | _checked(changed, "--set"), "The contract")
 
 
-def _checked(clauses: dict[str, Any], where: str) -> Contract:
+def _checked(clauses: dict[str, Any], where: str) -> dict[str, Any]:
     for name in clauses:
         if name not in Contract.model_fields:
             raise Refusal(f"{where}: {unknown('clause', name, Contract.model_fields)}")
-    return checked(Contract, clauses, where)
+    checked(Contract, clauses, where)
+    return clauses

@@ -10,20 +10,17 @@ from typing import Any, NamedTuple
 from examiner.answers import Answer, decode
 from examiner.marking import choose, measure
 from examiner.marking.contract import Contract
-from examiner.marking.locate import Location, is_cut_off, is_misread, locate
+from examiner.marking.locate import is_cut_off, is_misread
 from examiner.marking.match import PictureTruth, Sighting, match
+from examiner.marking.places import ByStation, Placer
 from examiner.scene import Scene, TrueGlass
 from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
-
-ByStation = dict[PictureTruth, list[Sighting]]
-"""One glass's sightings in each picture that has any, the largest first."""
 
 
 class _Glass(NamedTuple):
     """What is settled of a glass before any answer is read."""
 
     number: int
-    true: TrueGlass
     order: list[PictureTruth]
     """The stations, nearest first."""
     due: PictureTruth | None
@@ -43,7 +40,7 @@ class Marker:
         """For each station, the floor's report of each glass."""
         self._glasses = [self._settle(n, glass) for n, glass in enumerate(scene.glasses, 1)]
         self.ignored = {glass.number for glass in self._glasses if glass.ignored}
-        self._floor_places: dict[tuple[int, int], Location | None] = {}
+        self._placer = Placer(scene, self.pictures, contract)
 
     @cached_property
     def floor_answers(self) -> tuple[Answer, ...]:
@@ -60,11 +57,14 @@ class Marker:
         pairs = zip(answers, self.pictures, strict=True)
         matched = [match(answer.reports, picture, contract) for answer, picture in pairs]
         sightings = choose.largest_first(each for found, _ in matched for each in found)
-        own: defaultdict[int | None, ByStation] = defaultdict(dict)
+        own: defaultdict[int | None, dict[PictureTruth, list[Sighting]]] = defaultdict(dict)
         for sighting in sightings:
             own[sighting.glass].setdefault(sighting.truth, []).append(sighting)
         fused, unplaced = self._fuse(sightings) if contract.keep == "by-place" else (None, [])
-        glasses = [self._mark_glass(g, own[g.number], fused, unplaced) for g in self._glasses]
+        glasses = [
+            self._mark_glass(glass, own[glass.number], sightings, fused, unplaced)
+            for glass in self._glasses
+        ]
 
         false = [sighting for sighting in sightings if sighting.glass is None]
         strays = {sighting for sighting in sightings if sighting.is_stray(contract.stray_share)}
@@ -125,20 +125,25 @@ class Marker:
         }
         if due and not ignored:
             facts["due_station"] = due.station
-            if self.scene.posed:
+            if self.scene.posed and self.contract.step != "outline":
                 visible, view = decode(due.visible[number - 1], due.shape), due.view
                 facts["misread"] = is_misread(visible, view.observed.depth_mm, view.camera, glass)
-        return _Glass(number, glass, order, due, ignored, facts)
+        return _Glass(number, order, due, ignored, facts)
 
     def _fuse(self, sightings: list[Sighting]) -> tuple[list[Sighting], list[Sighting]]:
         """Those that an arm would keep, and those to which it can give no place."""
-        places = {each: self._locate(each.seen, each.truth) for each in sightings}
+        places = {each: self._placer.alone(each) for each in sightings}
         known = {each: place for each, place in places.items() if place}
         fused = choose.fuse_by_place(known, self.scene.sizes["width_mm"][0])
         return fused, [each for each in sightings if each not in known]
 
     def _mark_glass(
-        self, glass: _Glass, own: ByStation, fused: list[Sighting] | None, unplaced: list[Sighting]
+        self,
+        glass: _Glass,
+        own: ByStation,
+        sightings: list[Sighting],
+        fused: list[Sighting] | None,
+        unplaced: list[Sighting],
     ) -> GlassMarks:
         if glass.ignored:
             return GlassMarks(status="ignored", **glass.facts)
@@ -161,7 +166,7 @@ class Marker:
             kept, glass.number, contract.extent
         )
         if self.scene.posed:
-            marks |= self._place(glass, kept)
+            marks |= self._placer.marks(glass.number, kept, own, sightings)
         if self._has_places:
             near = marks.get("place_mm", math.inf) <= contract.place_tolerance_mm
             marks["placed"] = near and not merged and marks.get("earned", 0) > 0
@@ -177,30 +182,6 @@ class Marker:
             split=len(chosen) > 1,
             **marks,
         )
-
-    def _place(self, glass: _Glass, kept: Sighting) -> dict[str, Any]:
-        picture, true = kept.truth, glass.true
-        if (glass.number, picture.station) not in self._floor_places:
-            located = self._locate(picture.visible[glass.number - 1], picture)
-            self._floor_places[glass.number, picture.station] = located
-        found = perfect = self._floor_places[glass.number, picture.station]
-        if kept.seen != picture.visible[glass.number - 1]:
-            found = self._locate(kept.seen, picture)
-        if found is None:
-            return {"unplaced": True}
-        marks: dict[str, Any] = {"unplaced": False, **found._asdict()}
-        if true.x_mm is not None and true.y_mm is not None:
-            marks["place_mm"] = math.hypot(found.x_mm - true.x_mm, found.y_mm - true.y_mm)
-            if perfect:
-                gap = perfect.x_mm - true.x_mm, perfect.y_mm - true.y_mm
-                marks["floor_place_mm"] = math.hypot(*gap)
-        if true.width_mm is not None:
-            marks["width_error_mm"] = abs(found.width_mm - true.width_mm)
-        return marks
-
-    def _locate(self, seen: str, picture: PictureTruth) -> Location | None:
-        view = picture.view
-        return locate(decode(seen, view.shape), view.observed.depth_mm, view.camera, self.contract)
 
     def _taken_for_glasses(self, needless: Sequence[Sighting]) -> dict[str, int]:
         if not self.scene.others:

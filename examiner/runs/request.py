@@ -1,5 +1,6 @@
 """What `examine run` is asked for."""
 
+import reprlib
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -24,7 +25,8 @@ from examiner.plugins.solution import split_spec
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
 
-_CHOOSING = ("family", "arrangement", "first", "count", "cell")
+_CHOOSING = ("family", "arrangement", "first", "count", "cell", "condition")
+_READING = ("obj_id", "sensor", "fit_table", "targets")
 OWN_PROCESS = ("time_limit", "load_limit", "memory_limit", "python", "sandbox")
 
 
@@ -42,6 +44,11 @@ class Request:
     exam: AnyPath | None = None
     cell: Cell | AnyPath | None = None
     secret_file: AnyPath | None = None
+    condition: str | None = None
+    obj_id: OneOrMore[int] = None
+    sensor: str | None = None
+    fit_table: bool | None = None
+    targets: AnyPath | None = None
     contract: Contract | AnyPath | None = None
     set: Pairs = None
     coco: bool | None = None
@@ -53,12 +60,15 @@ class Request:
     in_process: bool | None = None
 
     def __post_init__(self) -> None:
-        for name in ("family", "arrangement", "layout"):
+        for name in ("family", "arrangement", "layout", "obj_id"):
+            if isinstance(value := getattr(self, name), bytes | Mapping):
+                raise Refusal(f"{name} is {reprlib.repr(value)}; give one value, or a list.")
             object.__setattr__(self, name, several(getattr(self, name)) or None)
         object.__setattr__(self, "option", as_pairs(self.option, "--option") or None)
         object.__setattr__(self, "set", as_pairs(self.set, "--set") or None)
-        for name in ("sandbox", "in_process"):
-            object.__setattr__(self, name, getattr(self, name) or None)
+        for name in ("sandbox", "in_process", "fit_table"):
+            object.__setattr__(self, name, bool(getattr(self, name)) or None)
+        object.__setattr__(self, "coco", None if self.coco is None else bool(self.coco))
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Request":
@@ -75,6 +85,8 @@ class Request:
         for name in ("exam", "cell", "secret_file", "contract"):
             if isinstance(given.get(name), str | PathLike):
                 given[name] = str(Path(given[name]).absolute())
+        if self.targets not in (None, "all"):
+            given["targets"] = str(Path(str(self.targets)).absolute())
         if self.layout:
             given["layout"] = [str(Path(path).absolute()) for path in several(self.layout)]
         if self.python and (python := shutil.which(str(self.python))):
@@ -90,25 +102,30 @@ class Request:
         return ", ".join("--" + name.replace("_", "-") for name in names if name in self.given())
 
     def choose(self) -> tuple[Exam, Contract]:
-        contract = as_contract(self.contract, self.set)
         exam = self._opened.exam if isinstance(self._opened, OpenedExam) else self._opened
+        contract = as_contract(self.contract, self.set, exam.identity.condition)
         require_markable(exam, contract)
         return exam, contract
 
     def pictures(self) -> list[PictureRef]:
         """Named as an export of the exam names them."""
         if isinstance(exam := self._opened, OpenedExam):
-            return [ref for ref in exam.refs if ref.counts]
+            return exam.refs
         return exported_refs(exam.identity.keys(), len(exam.cell.stations), exam.cell.shape)
 
     @cached_property
     def _opened(self) -> OpenedExam | RenderedExam:
+        if self.exam is None and (idle := self.flags(_READING)):
+            raise Refusal(f"{idle}: that is for reading a BOP folder. Give the folder to --exam.")
         if self.exam is None:
             choice = {name: getattr(self, name) for name in _CHOOSING}
             return choose_exam(**choice, layout=self.layout, secret_file=self.secret_file)
         if clash := self.flags(_CHOOSING):
-            raise Refusal(f"--exam fixes the arrangements and the cell, so leave out {clash}.")
-        return open_exam(Path(self.exam), self.secret_file, several(self.layout))
+            raise Refusal(
+                f"--exam fixes the arrangements, the cell and the condition, so leave out {clash}."
+            )
+        reading = {name: getattr(self, name) for name in _READING}
+        return open_exam(Path(self.exam), self.secret_file, several(self.layout), **reading)
 
     def isolation(self, executor: Executor, *, function: bool = False) -> Isolation | None:
         if function or self.in_process:

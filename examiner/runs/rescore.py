@@ -6,14 +6,14 @@ from pathlib import Path
 from examiner.answers import Answers
 from examiner.errors import Refusal
 from examiner.evaluator import Marked, versions
-from examiner.exam.exported import OpenedExam
 from examiner.exam.protocol import require_markable
 from examiner.executors.executor import Candidate, Executor
 from examiner.executors.task import Job
 from examiner.formats.submission import Submission, read_submission
 from examiner.marking.contract import Contract
-from examiner.options import OneOrMore
+from examiner.options import OneOrMore, several
 from examiner.runs.loop import OpenRun, finish_runs
+from examiner.runs.request import Request
 from examiner.runs.saved import FORMAT, RunSettings, SavedRun
 from examiner.runs.stored_exam import exam_of
 from examiner.runs.writer import RunWriter, refuse_if_used
@@ -25,25 +25,23 @@ _TOGETHER, _TOGETHER_BYTES = 32, 200_000_000
 
 def grade_submissions(
     hand_ins: Sequence[tuple[Path, Path]],
-    opened: OpenedExam,
-    contract: Contract,
+    request: Request,
     executor: Executor,
-    category: OneOrMore[str] = None,
-    coco: bool = True,
+    category: OneOrMore[str | int] = None,
 ) -> Iterator[SavedRun | Refusal]:
     """For each hand-in and the folder for its run: that run, or why there is none."""
-    exam = opened.exam
-    require_markable(exam, contract)
+    (exam, contract), refs = request.choose(), request.pictures()
+    chosen = [str(each) for each in several(category)]
+    options = {"category": chosen if len(chosen) > 1 else chosen[0]} if chosen else {}
     group: list[tuple[Path, RunSettings, Submission] | Refusal] = []
     held = 0
     for count, (path, folder) in enumerate(hand_ins, 1):
         try:
             refuse_if_used(folder)
-            submission = read_submission(path, opened.refs, category)
+            submission = read_submission(path, refs, chosen)
         except Refusal as refusal:
             group.append(refusal)
         else:
-            options = {} if category is None else {"category": category}
             settings = RunSettings(
                 solution=SolutionIdentity(
                     name=str(path), options=options, source_hash=submission.hash
@@ -51,7 +49,7 @@ def grade_submissions(
                 exam=exam.identity,
                 contract=contract,
                 versions=versions(),
-                coco=coco,
+                coco=request.coco is not False,
                 notes=(*exam.notes, *submission.notes),
             )
             group.append((folder, settings, submission))

@@ -5,8 +5,11 @@ from contextlib import chdir
 from pathlib import Path
 
 from examiner.errors import Refusal
+from examiner.evaluator import Marked, mark
+from examiner.exam.protocol import Exam
 from examiner.executors.executor import Executor
 from examiner.marking.contract import Contract
+from examiner.marking.mark import Marker
 from examiner.plugins.solution import Solution, split_spec
 from examiner.plugins.stamps import changed_files, format_1_source_hash
 from examiner.runs.loop import Changed, OpenRun, finish_runs
@@ -51,8 +54,15 @@ def resume_run(
                 "Put that back, or remove the run and begin it again."
             )
         if not was.complete:
-            finish_runs(job, [OpenRun(RunWriter.resume(folder, was))], executor)
+            writer = RunWriter.resume(folder, was, _marked_again(folder, job.exam))
+            finish_runs(job, [OpenRun(writer)], executor)
     return SavedRun(run.folder)
+
+
+def _marked_again(folder: Path, exam: Exam) -> Iterator[Marked]:
+    run = SavedRun(folder, unfinished_ok=True)
+    for answers in run.answers():
+        yield mark(Marker(exam.scene(answers.key), run.settings.contract), answers.pictures)
 
 
 def require_same_exam(request: Request, batch: Path) -> None:
@@ -69,6 +79,7 @@ def require_same_exam(request: Request, batch: Path) -> None:
 
 
 def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Iterator[str]:
+    upgrading = was.format < now.format and not was.complete  # its reports are marked again
     source = now.solution.source_hash
     if mine and was.solution.source_hash != source:
         source = format_1_source_hash(mine)
@@ -88,7 +99,7 @@ def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Itera
             "the secret": exam.secret,
             "the contract": settings.contract,
             "--coco": settings.coco,
-            "the examiner's version": (settings.versions["glass-examiner"], settings.format),
+            "the examiner's version": None if upgrading else settings.versions["glass-examiner"],
             **{f"--{name.replace('_', '-')}": request.get(name) for name in OWN_PROCESS},
         }
 

@@ -78,6 +78,8 @@ class Labels(Record):
     """Both are None in format 1."""
     pictures: tuple[tuple[Label, ...], ...]
     """For each station, the true masks that COCO's figures are worked out against."""
+    recipe: dict[str, Any] | None = None
+    """The seed and the other objects, so that it can be drawn again without the secret."""
 
 
 class SavedRun:
@@ -124,7 +126,7 @@ class SavedRun:
         with suppress(Refusal):
             for answers, marks, floor, labels in lines:
                 true = tuple(tuple((t.mask, t.ignored) for t in each) for each in labels.pictures)
-                yield Marked(answers, marks, floor, true)
+                yield Marked(answers, marks, floor, true, labels.recipe)
 
     def _read(self, name: str) -> bytes:
         try:

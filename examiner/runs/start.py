@@ -82,7 +82,7 @@ def _storable(request: Request, solution: Solution, isolation: Isolation | None)
     )
     for name, value in stored.items():
         if isinstance(value, Settings):
-            stored[name] = value.model_dump(mode="json")
+            stored[name] = value.model_dump(mode="json", exclude_unset=name == "contract")
     stored = dict(json.loads(json.dumps(stored, default=lambda number: number.item())))  # NumPy's
     if isolation:
         limits = isolation.limits

@@ -6,7 +6,6 @@ from examiner.exam.rendered import RenderedExam
 from examiner.exam.saved_pictures import SavedPicturesExam
 from examiner.formats.coco.exam_file import read_exam_file
 from examiner.runs.saved import EXAM_COPY, SavedRun
-from examiner.scene import Key
 from examiner.world.given import from_recipe
 
 
@@ -15,10 +14,10 @@ def exam_of(run: SavedRun) -> Exam:
     if identity.cell is None:
         return read_bop_exam(run.folder / EXAM_COPY, expect=identity)
     layouts = {
-        Key(marks.family, marks.number): from_recipe(
-            (glass.truth for glass in marks.glasses), None, str(run.folder)
+        marks.key: from_recipe(
+            (glass.truth for glass in marks.glasses), labels.recipe, str(run.folder)
         )
-        for marks in run.marks()
+        for marks, labels in zip(run.marks(), run.labels(), strict=True)
     }
     drawn, copy = RenderedExam(identity, identity.cell, layouts), run.folder / EXAM_COPY
     return SavedPicturesExam.of(drawn, copy, read_exam_file(copy)) if identity.pictures else drawn

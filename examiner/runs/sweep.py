@@ -27,7 +27,7 @@ ALTERNATIVES: dict[str, tuple[str | float, ...]] = {
     "place_tolerance_mm": (2, 10),
     "rim_band_mm": (4, 16),
     "width_percentile": (90, 100),
-    "step": ("fitted",),
+    "step": ("fitted", "outline"),
 }
 _MEDIANS = ("place_mm", "width_error_mm", "coverage", "spill", "iou")
 _SAME = 1e-9
@@ -94,8 +94,10 @@ def sweep_runs(
 def _changes(base: Contract) -> Iterator[tuple[str, str | float, Contract]]:
     for clause, field in Contract.model_fields.items():
         for value in (field.default, *ALTERNATIVES[clause]):
-            if value != getattr(base, clause):
-                yield clause, value, Contract(**vars(base) | {clause: value})
+            clauses = vars(base) | {clause: value}
+            clash = (clauses["keep"], clauses["step"]) == ("by-place", "outline")
+            if value != getattr(base, clause) and not clash:
+                yield clause, value, Contract(**clauses)
 
 
 def _marked(

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -11,11 +11,12 @@ import psutil
 from pydantic_core import to_json
 
 from examiner.errors import Refusal
-from examiner.evaluator import Marked
+from examiner.evaluator import Marked, versions
 from examiner.files import DRAFT, replace_text
 from examiner.runs.saved import (
     EXAM_COPY,
     FLOOR,
+    FORMAT,
     LABELS,
     LINE_FILES,
     LOG,
@@ -60,7 +61,10 @@ class RunWriter:
         return writer
 
     @classmethod
-    def resume(cls, folder: Path, settings: RunSettings) -> "RunWriter":
+    def resume(
+        cls, folder: Path, settings: RunSettings, marked_again: Iterable[Marked]
+    ) -> "RunWriter":
+        """`marked_again` is read only for a run of an earlier format, to replace its marks."""
         writer = cls(folder, settings)
         with writer._opening():
             writer.done = sum(1 for _ in SavedRun(folder, unfinished_ok=True).sound_start())
@@ -68,6 +72,8 @@ class RunWriter:
                 with (folder / name).open("a+b") as file:
                     file.seek(0)
                     file.truncate(sum(map(len, islice(file, writer.done))))
+            if settings.format < FORMAT:
+                writer._upgrade(marked_again)
         return writer
 
     def __enter__(self) -> "RunWriter":
@@ -83,16 +89,8 @@ class RunWriter:
     def add(self, marked: Marked, printed: str) -> None:
         """One arrangement: a line for each of the line files, and what the solution printed."""
         family, number = marked.answers.key
-        true = marked.labels if self.settings.coco else ()
-        labels = [[{"mask": mask, "ignored": no} for mask, no in each] for each in true]
-        lines = {
-            REPORTS: marked.answers.model_dump_json(exclude_defaults=True).encode(),
-            MARKS: marked.marks.model_dump_json().encode(),
-            FLOOR: marked.floor.model_dump_json().encode(),
-            LABELS: to_json({"family": family, "number": number, "pictures": labels}),
-        }
-        for name, line in lines.items():
-            self._append(name, line + b"\n")
+        for name, line in self._lines(marked).items():
+            self._append(name, line)
         self.done += 1
         if printed and (room := LOG_BYTES - self._files[LOG].tell()) > 0:
             text = f"--- {family} {number}\n{printed.rstrip()}\n".encode()
@@ -121,6 +119,26 @@ class RunWriter:
 
     def save_settings(self) -> None:
         replace_text(self.folder / SETTINGS, self.settings.model_dump_json(indent=1) + "\n")
+
+    def _upgrade(self, marked_again: Iterable[Marked]) -> None:
+        """The reports stay as they are, so a crash here loses nothing."""
+        lines = [self._lines(marked) for marked in marked_again]
+        for name in (MARKS, FLOOR, LABELS):
+            replace_text(self.folder / name, b"".join(each[name] for each in lines).decode())
+        changes = {"format": FORMAT, "versions": versions()}
+        self.settings = self.settings.model_copy(update=changes)
+        self.save_settings()
+
+    def _lines(self, marked: Marked) -> dict[str, bytes]:
+        true = marked.labels if self.settings.coco else ()
+        pictures = [[{"mask": mask, "ignored": no} for mask, no in each] for each in true]
+        labels = {**marked.answers.key._asdict(), "pictures": pictures, "recipe": marked.recipe}
+        return {
+            REPORTS: marked.answers.model_dump_json(exclude_defaults=True).encode() + b"\n",
+            MARKS: to_json(marked.marks) + b"\n",
+            FLOOR: to_json(marked.floor) + b"\n",
+            LABELS: to_json(labels) + b"\n",
+        }
 
     def _append(self, name: str, data: bytes) -> None:
         while data:  # a filling disk takes part of a write before it refuses

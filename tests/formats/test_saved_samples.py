@@ -47,7 +47,10 @@ def test_a_run_is_shown_drawn_and_ranked(run):
 def test_a_run_is_marked_again_as_it_was(run, tmp_path):
     written = json.loads((run / "scorecard.json").read_bytes())
     again = examine("rescore", run, "--out", tmp_path / "again", "--json", status=1)
-    assert holds(json.loads(again.stdout), {k: v for k, v in written.items() if k not in ("versions", "format", "notes")})
+    assert holds(
+        json.loads(again.stdout),
+        {k: v for k, v in written.items() if k not in ("versions", "format", "notes")},
+    )
 
 
 @pytest.mark.parametrize(

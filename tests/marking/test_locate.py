@@ -23,7 +23,10 @@ def test_the_place_is_the_mean_of_the_points_within_the_band():
 )
 def test_the_width_is_twice_an_interpolated_percentile(percentile, width_mm):
     # Twelve points in a row: 0.5, 0.5, 1.5, 1.5 ... 5.5, 5.5 from their mean.
-    depth, contract = np.full(SHAPE, 400, np.float32), Contract(width_percentile=percentile, min_pixels=1)
+    depth, contract = (
+        np.full(SHAPE, 400, np.float32),
+        Contract(width_percentile=percentile, min_pixels=1),
+    )
     found = locate(box(0, 1, 0, 12), depth, camera(), contract)
     assert found.width_mm == pytest.approx(width_mm, abs=1e-4)
 
