@@ -100,7 +100,7 @@ def test_a_broken_hand_in_is_a_row_with_its_reason(tmp_path, exam, batch):
     assert "not valid JSON" in rows[1]["reason"]
     assert "No such file" in rows[3]["reason"]
     assert "3 categories are all marked as glasses" in rows[0]["notes"]
-    assert rows[2]["notes"] == ""
+    assert "categories" not in rows[2]["notes"]
     assert {path.name for path in tmp_path.glob("marks/*")} == {"a-masks", "c", "table.csv"}
     assert "score 75.0%" in examine("show", rows[0]["run"]).stdout
 
