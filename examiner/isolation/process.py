@@ -5,6 +5,7 @@ import queue
 import secrets
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,7 +25,7 @@ from examiner.plugins.loader import MAX_FAULT_TEXT, Fault
 
 TAG = "EXAMINER_PROCESS"
 """Set in the process's environment, to find what it started where no guardian adopted that."""
-_CENSUS_S = 0.5
+_CENSUS_S = 0.2
 """How often its family is looked for while every answer comes within a tick."""
 _MB = 1 << 20
 
@@ -51,6 +52,15 @@ def _as_os_error() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise OSError(errno.EAGAIN, str(error)) from None
+
+
+def _widen(pipe: IO[bytes]) -> None:
+    """So that a picture passes in one go, and not in turns of 64 KB."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # a user may have only so many wide ones
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _MB // 2)
 
 
 def _resident(process: psutil.Process) -> int:
@@ -92,6 +102,7 @@ class Process:
         except BaseException:
             self._output.close()
             raise
+        _widen(self._popen.stdin)
         self._family: list[psutil.Process] = [self._popen]
         self._counted_at = self._printed_before = 0.0
         try:

@@ -102,10 +102,10 @@ class OwnProcess(Solver):
 
     def _start_interpreter(self) -> Process:
         """None of the solution's code has run yet, so only its own --python can be its fault."""
-        isolation, launch = self._isolation, self._launch
+        isolation = self._isolation
         is_untried = isolation.python is not None and self._is_survey is None
         try:
-            process = self._process = Process(*launch, isolation.limits, isolation.folder)
+            process = self._process = Process(*self._launch, isolation.limits, isolation.folder)
             self._ask(process, ({}, b""), _START_S)
         except OSError as error:
             if not (is_untried and error.errno in _NO_PROGRAM):

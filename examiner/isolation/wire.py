@@ -58,7 +58,7 @@ def pack_pictures(pictures: Sequence[Picture]) -> Message:
         for picture in pictures
     ]
     arrays = (array for p in pictures for array in (p.depth_mm, p.grey, p.colour))
-    return header, b"".join(array.tobytes() for array in arrays if array is not None)
+    return header, b"".join(np.ascontiguousarray(a).data for a in arrays if a is not None)
 
 
 def unpack_pictures(header: Any, body: bytes) -> list[Picture]:

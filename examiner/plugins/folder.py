@@ -17,8 +17,8 @@ MOST_ENTRIES = 2000
 """Files and folders. A project's or a home folder is read only this far, the nearest first."""
 _NEVER = (".env", ".env.*", "*.env", ".git", ".ssh", "__pycache__")
 _UNLESS_NAMED = (
-    *(".*", "*secret*", "node_modules"),
-    *("*.log", "*.out", "*.err", "*.md", "*.ipynb", "*.pyc", "*~"),
+    *(".*", "*secret*", "node_modules", "*.ipynb", "*~"),
+    *("*.log", "nohup.out", "slurm-*.out", "readme.*", "notes.md", "notes.txt"),
 )
 _is_never = re.compile("|".join(map(translate, _NEVER)), re.IGNORECASE).match
 _is_ignored = re.compile("|".join(map(translate, _NEVER + _UNLESS_NAMED)), re.IGNORECASE).match

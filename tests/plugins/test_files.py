@@ -130,7 +130,7 @@ def test_output_and_new_neighbours_change_nothing():
     subprocess.run(["sh", "-c", '"$@" 2> mine.txt | tee out.txt', "sh", *command], check=True)
     source_hash = resolve("mine.py", {}).source_hash()
     break_off()
-    make("mine.txt", "notes.txt", "hers.py", "his/mine.py", "runs/later/table.csv")
+    make("mine.txt", "ideas.txt", "hers.py", "his/mine.py", "runs/later/table.csv")
     assert examiner.run(resume="runs/first").solution.source_hash == source_hash
     assert resolve("mine.py", {}).source_hash() == source_hash
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -166,3 +167,24 @@ def test_a_model_that_lacks_weights_or_is_another_model_is_refused(tmp_path):
     save_file(tensors, tmp_path / "model.safetensors")
     with pytest.raises(Refusal, match=r"lacks 1 of the weights .* layernorm\.weight"):
         part("transformer").load(shipped("transformer"), backbone=str(tmp_path))
+
+
+@pytest.mark.extras
+def test_a_models_revision_is_its_commit_or_else_its_content(tmp_path, monkeypatch):
+    from transformers import Dinov2Config, Dinov2Model
+
+    def revision(name):
+        return part("pretrained.hub").fetch("backbone", name, Dinov2Model).model_revisions[name]
+
+    config = Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=1)
+    cached, commit = tmp_path / "models--lab--small", "4f2a" * 10
+    first, second = cached / "snapshots" / commit, tmp_path / "second"
+    for folder in (first, second):
+        Dinov2Model(config).save_pretrained(folder)
+    copy = shutil.copytree(first, tmp_path / "copy")
+    assert revision(str(first)) == revision(str(copy)) != revision(str(second))
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert revision("lab/small") == commit
