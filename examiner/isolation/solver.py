@@ -26,6 +26,7 @@ _START_S = 120
 """For the interpreter and NumPy, before the solution's own time for loading begins."""
 _NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 """For any solution's libraries, ours or not."""
+_SETTINGS = (".json", ".toml", ".yaml", ".yml", ".ini", ".cfg")
 _NO_PROGRAM = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC)
 
 
@@ -52,7 +53,9 @@ class OwnProcess(Solver):
         self._process: Process | None = None
         self._is_survey: bool | None = None
         self._closed = False
-        own = [*solution.files(), *solution.declared_files(), *solution.namesakes()]
+        # Not the whole folder: a solution may write there, and a neighbour must not stop a run.
+        settings = [file for file in solution.namesakes() if file.suffix in _SETTINGS]
+        own = [*solution.files(), *solution.declared_files(), *settings]
         self._stamps = stamps_of(own) if solution.root else {}
 
     def _surveys(self) -> bool:

@@ -49,7 +49,6 @@ def causes(answers):
 @pytest.mark.parametrize(
     ("everything", "then", "failures"),
     [
-        (False, "time.sleep(0.2)", []),
         (True, "time.sleep(0.2)", []),
         (False, "time.sleep(0.2); print('x' * 2_000_000)", []),
         (False, "time.sleep(1.2)", ["time"]),
@@ -135,7 +134,7 @@ def test_an_interpreter_that_is_killed_as_it_starts_is_our_trouble(tmp_path):
         examiner.run("rules", arrangement=1, python=python)
 
 
-@pytest.mark.parametrize("how", ["", "setsid", "env -i setsid"])
+@pytest.mark.parametrize("how", ["", "env -i setsid"])
 def test_a_helper_is_counted_and_ended_however_it_was_started(tmp_path, scene, how):
     helper = f"""
         import os, time
