@@ -9,4 +9,5 @@ import_module("examiner.solutions")  # it turns telemetry off, before any test i
 def own_weights_cache(tmp_path_factory, monkeypatch):
     """Weights that the user has trained must not reach the tests, nor the tests' reach the user."""
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("examiner.plugins.solution.user_cache_path", lambda name: folder / name)
+    for module in ("plugins.solution", "exam.kept_scenes"):
+        monkeypatch.setattr(f"examiner.{module}.user_cache_path", lambda name: folder / name)

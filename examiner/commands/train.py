@@ -13,6 +13,18 @@ Solution = Annotated[str, Option(metavar="S", help="A name, mine.py or package.m
 Extent = Annotated[
     str | None, Option(metavar="visible|whole", help="What the labels cover; default visible.")
 ]
+Conditions = Annotated[
+    list[str] | None,
+    Option(
+        metavar="C",
+        help="exact, noisy, cluttered or clear. Repeatable.",
+        rich_help_panel=options.EXAM,
+    ),
+]
+Exam = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="A labelled folder to learn from.", rich_help_panel=options.EXAM),
+]
 Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="Where the weights go; default: the cache, where run finds them."),
@@ -29,12 +41,15 @@ def train(
     first: options.First = None,
     count: options.Count = None,
     cell: options.Cell = None,
+    condition: Conditions = None,
+    layout: options.Layout = None,
+    exam: Exam = None,
 ) -> None:
     """Fit a solution on training arrangements: numbers under 10000, of all families.
 
     If it is broken off, the same command resumes it.
     """
-    from examiner.exam.training import check_extent, training_exam
+    from examiner.exam.training import check_extent, training_exams
     from examiner.options import as_pairs
     from examiner.plugins.solution import resolve
     from examiner.plugins.train import train_solution
@@ -44,12 +59,15 @@ def train(
     if extent and as_option and extent != as_option:
         raise Refusal(f"--extent is {extent} but --option extent is {as_option}. Give just one.")
     labels = check_extent(extent or as_option or "visible")
-    if count is None and not arrangement:
-        count = chosen.listing().training_count
-    exam = training_exam(family, arrangement, first, count, cell)
+    listing = chosen.listing()
+    if condition is None and exam is None and cell is None:
+        condition = list(listing.training_conditions)
+    choice = family, arrangement, first, count, cell, condition, layout, exam
+    exams = training_exams(*choice, usual_count=listing.training_count)
+    check_extent(labels, exams)
     folder = out or chosen.trained_folder(labels)
     with console.progress_bar() as progress:
-        train_solution(chosen, exam, labels, folder, progress)
+        train_solution(chosen, exams, labels, folder, progress)
     command = ["examine", "run", "--solution", solution]
     command += ["--option", "extent=whole"] * (labels == "whole" and out is None)
     command += ["--option", f"weights={out}"] * (out is not None)

@@ -57,7 +57,8 @@ class RenderedExam:
         with reading(f"{key.family} {key.number}"):
             return arrangements.scatter(layout, self.cell, self._cameras, self.seed(key))
 
-    def scene(self, key: Key) -> Scene:
+    def scene(self, key: Key, only: int | None = None) -> Scene:
+        """`only` names a station, whose view is then the scene's one view."""
         layout, cell = self.layout(key), self.cell
         others = self.others(key, layout)
         seed = self.seed(key) if cell.uses("sensor") else 0
@@ -68,7 +69,7 @@ class RenderedExam:
             kind=kind,
             sizes=cell.sizes(kind),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
-            views=views_of(layout, others, cell, self._cameras, seed),
+            views=views_of(layout, others, cell, self._cameras, seed, only),
             others=tuple(other.kind for other in others),
             recipe=None if is_plain else recipe_of(others, seed),
         )

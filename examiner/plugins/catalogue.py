@@ -21,6 +21,7 @@ class Listing:
     needs: tuple[str, ...] = ()
     extra: str | None = None
     training_count: int | None = None
+    training_conditions: tuple[str, ...] = ()
     needs_weights: bool = False
     """It can be trained, so it cannot run until it has weights."""
 
@@ -30,9 +31,10 @@ class Listing:
         needs, extra, count = (facts.get(name) for name in ("NEEDS", "EXTRA", "TRAINING_COUNT"))
         return cls(
             summary=str(facts.get("__doc__", "")).partition("\n")[0],
-            needs=tuple(map(str, needs)) if isinstance(needs, tuple | list) else (),
+            needs=_texts(needs),
             extra=extra if isinstance(extra, str) else None,
             training_count=count if isinstance(count, int) else None,
+            training_conditions=_texts(facts.get("TRAINING_CONDITIONS")),
             needs_weights=isinstance(count, int),
         )
 
@@ -42,6 +44,10 @@ class Listing:
 
     def remedy(self) -> str:
         return install_hint(self.extra) if self.extra else "Install that, and run again."
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(map(str, value)) if isinstance(value, tuple | list) else ()
 
 
 def registered() -> dict[str, list[EntryPoint]]:

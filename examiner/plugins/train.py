@@ -3,11 +3,12 @@
 import json
 import shutil
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from examiner.errors import Refusal
-from examiner.exam.rendered import RenderedExam
+from examiner.exam.protocol import Exam
 from examiner.exam.training import Examples
 from examiner.files import replace_text
 from examiner.marking.contract import Extent
@@ -23,18 +24,21 @@ _BEGUN = "unfinished.json"
 
 
 def train_solution(
-    solution: Solution, exam: RenderedExam, extent: Extent, folder: Path, progress: Progress
+    solution: Solution, exams: Sequence[Exam], extent: Extent, folder: Path, progress: Progress
 ) -> None:
     if solution.target is None:
         raise Refusal(f"{solution.name} has nothing to train.")
+    examples = Examples(exams, extent)
+    spans = (span for exam in exams for span in exam.identity.arrangements)
     training = Training(
         solution=Path(solution.name).name,
-        cell=exam.cell,
-        arrangements=exam.identity.arrangements,
+        cell=examples.cell,
+        arrangements=tuple(dict.fromkeys(spans)),
+        conditions=examples.conditions,
+        content=exams[0].identity.content,
         extent=extent,
         options=solution.options,
     )
-    examples = Examples(exam, extent)
     examples.progress = progress
     try:
         with imported(solution.target) as module:

@@ -10,7 +10,7 @@ from examiner.scorecard import Record
 from examiner.settings import checked
 from examiner.world.cell import Cell
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "training.json"
 CHECKPOINT = "checkpoint"
 """The subfolder that a solution keeps its checkpoints in. It goes when training ends."""
@@ -19,8 +19,12 @@ CHECKPOINT = "checkpoint"
 class Training(Record):
     format: int = FORMAT
     solution: str
-    cell: Cell
+    cell: Cell | None
+    """The first condition's. None for pictures from a folder."""
     arrangements: tuple[Span, ...]
+    conditions: tuple[str, ...] = ()
+    content: str | None = None
+    """The fingerprint of a folder's pictures, or of layouts given by hand."""
     extent: Extent
     options: dict[str, Any]
     cpu_seconds: float | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from examiner.errors import Refusal
 from examiner.evaluator import versions
+from examiner.exam.layouts import LAYOUT_FAMILY
 from examiner.exam.protocol import Exam
 from examiner.executors.executor import Executor
 from examiner.executors.task import Job
@@ -23,6 +24,7 @@ from examiner.runs.saved import RunSettings, SavedRun
 from examiner.runs.writer import RunWriter
 from examiner.scorecard import SolutionIdentity
 from examiner.settings import Settings
+from examiner.world.cell import Cell
 
 
 def run_solution(
@@ -97,11 +99,26 @@ def _weights_notes(solution: Solution, identity: SolutionIdentity, exam: Exam) -
     training = Training.model_validate(identity.training)
     if solution.weights() == solution.trained_folder():
         yield "The weights are those that `examine train` left in your cache folder."
-    if training.cell != exam.identity.cell:
-        yield "Warning: the weights were trained on another cell than this exam's."
-    elif exam.identity.secret is None and any(
-        a.family == b.family and a.first < b.first + b.count and b.first < a.first + a.count
+    sat = exam.exported_from or exam.identity
+    if training.content is not None and training.content in (sat.content, exam.identity.content):
+        yield "Warning: the weights were fitted on this very exam, so its score flatters them."
+        return
+    if _geometry(training.cell) != _geometry(sat.cell) or sat.cell is None:
+        where = "another cell" if training.cell else "other pictures"
+        yield f"Warning: the weights were trained on {where} than this exam's."
+        return
+    if (sat.condition or "exact") not in training.conditions and training.cell != sat.cell:
+        under = f"the condition {sat.condition}" if sat.condition else "this exam's sensor"
+        yield f"The weights were not trained under {under}."
+    if sat.secret is None and any(
+        a.family == b.family != LAYOUT_FAMILY
+        and a.first < b.first + b.count
+        and b.first < a.first + a.count
         for a in training.arrangements
-        for b in exam.identity.arrangements
+        for b in sat.arrangements
     ):
         yield "Warning: the weights were trained on arrangements that are in this exam."
+
+
+def _geometry(cell: Cell | None) -> object:
+    return cell and (cell.zone, cell.camera, cell.stations, cell.kinds)

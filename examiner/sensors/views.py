@@ -13,10 +13,18 @@ from examiner.world.render import render_all
 
 
 def views_of(
-    glasses: Layout, others: Sequence[Other], cell: Cell, cameras: Sequence[Camera], seed: int
+    glasses: Layout,
+    others: Sequence[Other],
+    cell: Cell,
+    cameras: Sequence[Camera],
+    seed: int,
+    only: int | None = None,
 ) -> tuple[View, ...]:
+    """`only` names the one station to draw."""
     sensor, far_mm = cell.sensor, cell.camera.far_mm
-    renderings = render_all(glasses, cameras, cell.shape, far_mm, others)
+    drawn = range(len(cameras)) if only is None else [only - 1]
+    shots = render_all(glasses, [cameras[index] for index in drawn], cell.shape, far_mm, others)
+    renderings = dict(zip(drawn, shots, strict=True))
 
     @cache
     def traced() -> tuple[Observation, ...]:
@@ -36,7 +44,7 @@ def views_of(
 
     return tuple(
         View(each.camera, Truth(each.ids, each.silhouette, each.others), partial(observe, index))
-        for index, each in enumerate(renderings)
+        for index, each in renderings.items()
     )
 
 
