@@ -50,8 +50,8 @@ def export(
     from examiner.exam.conditions import refuse_held_out
     from examiner.exam.export import export_exam
     from examiner.exam.training import check_extent
+    from examiner.executors.executor import cores
     from examiner.formats.coco.exam_file import STYLES
-    from examiner.isolation.limits import cores
 
     style = next((each for each in STYLES if each == format), None)
     if style is None:

@@ -70,7 +70,7 @@ def test_it_resumes_only_the_same_training_and_never_overwrites(tmp_path, monkey
     train("--out", "w")
     assert sorted(path.name for path in (tmp_path / "w").iterdir()) == ["learnt", "training.json"]
     assert (tmp_path / "w/learnt").read_text().endswith("xx")
-    assert json.loads((tmp_path / "w/training.json").read_text())["format"] == 1
+    assert json.loads((tmp_path / "w/training.json").read_text())["format"] == 2
     assert "never overwritten" in train("--out", "w", status=2).stderr
 
 
