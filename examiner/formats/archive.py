@@ -115,7 +115,7 @@ def unpacking(what: str) -> Iterator[None]:
     except Refusal:
         raise
     except Exception as error:  # each library raises errors of many kinds
-        raise Refusal(f"The {what} is damaged ({error}). Pack it again.") from None
+        raise Refusal(f"The {what} is damaged ({error}). Save it again.") from None
 
 
 def _is_litter(name: str) -> bool:

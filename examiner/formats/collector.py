@@ -23,12 +23,12 @@ class ReportGroup:
         self._reports: dict[str, list[CodedReport]] = defaultdict(list)
         self._room: dict[str, int] = {}
 
-    def add(self, ref: PictureRef, report: CodedReport, size: int) -> None:
+    def add(self, ref: PictureRef, more: Sequence[CodedReport], size: int) -> None:
         reports = self._reports[ref.stem]
-        reports.append(report)
+        reports += more
         if len(reports) > MAX_REPORTS:
             raise too_many_reports()
-        room = self._room[ref.stem] if len(reports) > 1 else most_coded_bytes(ref.shape)
+        room = self._room[ref.stem] if ref.stem in self._room else most_coded_bytes(ref.shape)
         self._room[ref.stem] = room - size
         if size > room:
             raise too_ragged(ref.shape)
@@ -75,12 +75,12 @@ class Collector:
     def name_categories(self, names: Mapping[object, str]) -> None:
         self._names |= {str(key): name[:60] for key, name in names.items()}
 
-    def group_for(self, category: object) -> ReportGroup | None:
-        """Where a report of this category goes; None if it need not be read. Ask once for each."""
+    def group_for(self, category: object, count: int = 1) -> ReportGroup | None:
+        """Where reports of this category go; None if they need not be read. It counts them."""
         number = whole_number(category)
         key = None if category is None else str(category if number is None else number)[:60]
-        self._categories[key] += 1
-        self._seen += 1
+        self._categories[key] += count
+        self._seen += count
         if self._seen > MAX_ALL_REPORTS:
             raise _past_limit(f"{MAX_ALL_REPORTS:,} reports")
         if not self._chosen:
@@ -88,12 +88,12 @@ class Collector:
         if used := {key, self._names.get(key or "")}.intersection(self._chosen):
             self._used |= used
             return self.marked
-        self._left += 1
+        self._left += count
         return self.left_out if self._keep_left_out else None
 
-    def add(self, group: ReportGroup, ref: PictureRef, report: CodedReport) -> None:
-        size = len(report.mask) + len(report.asserted or "")
-        group.add(ref, report, size)
+    def add(self, group: ReportGroup, ref: PictureRef, *reports: CodedReport) -> None:
+        size = sum([len(report.mask) + len(report.asserted or "") for report in reports])
+        group.add(ref, reports, size)
         self._bytes += size
         if self._bytes > MAX_ALL_CODED_BYTES:
             raise _past_limit(f"{MAX_ALL_CODED_BYTES >> 20} MiB of masks, as compressed runs")

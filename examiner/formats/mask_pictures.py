@@ -1,25 +1,28 @@
 """Pictures whose pixels are labels, or one mask: PNG, or TIFF of one page or many."""
 
+import re
 import warnings
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from examiner.answers import Shape
 from examiner.errors import Refusal
+from examiner.formats.archive import unpacking
 from examiner.formats.images import MAX_SIDE, opened
 from examiner.formats.labels import one_mask
 from examiner.formats.pairing import LOSSY
+from examiner.formats.tiff_strips import BITS, PLANAR, deep_planes, first_tags, is_too_deep
 from examiner.picture import Mask
 from examiner.returned import MAX_REPORTS, too_many_reports, wrong_shape
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_BITS, _PHOTOMETRIC, _PLANAR, _TILE_WIDTH, _TILE_HEIGHT = 258, 262, 284, 322, 323
+_PHOTOMETRIC, _DESCRIPTION, _TILE_WIDTH, _TILE_HEIGHT = 262, 270, 322, 323
 _DEEP_CHANNELS = "It has several channels of 16 bits. Save the labels as one channel."
-_ODD_TIFF = "Save it as a TIFF of 1, 8, 16 or 32 bits, or as PNG."
 
 
 class Page(NamedTuple):
@@ -64,22 +67,38 @@ def _page(image: Image.Image) -> Page:
 
 
 def _tiff_pages(data: bytes, shape: Shape) -> Iterator[Page]:
-    try:
-        with warnings.catch_warnings(action="error"), opened(data, None):
-            pass
-    except Refusal:
-        raise Refusal(f"The TIFF is damaged, or of a kind that is not read. {_ODD_TIFF}") from None
-    with opened(data, shape) as image:
-        for number in range(MAX_REPORTS + 1):
-            # Of a file that is cut short, Pillow only warns, and gives the pages before the cut.
-            with warnings.catch_warnings(action="error", category=UserWarning):
-                try:
-                    image.seek(number)
-                except EOFError:
-                    return
-                pages = _tiff_page(image, shape)
-            yield from pages
+    with unpacking("TIFF"):
+        with _strictly():
+            tags = first_tags(data)
+        pages = _deep_pages(data, shape) if is_too_deep(tags) else _pillows_pages(data, shape)
+        claimed = re.search(r"^images=(\d+)", str(tags.get(_DESCRIPTION)), re.MULTILINE)
+        for count in range(MAX_REPORTS + 1):
+            with _strictly():
+                page = next(pages, None)
+            if page is None:
+                if claimed and not tags.next and int(claimed[1]) > count:
+                    raise Refusal(f"It lists only one of its {claimed[1]} pages. Save it again.")
+                return
+            values = page.values
+            if values.dtype.kind == "f" and np.array_equal(values, values.clip(0, 2**24).round()):
+                page = page._replace(values=values.astype(np.int32))  # ImageJ's 32 bits are floats
+            yield page
     raise too_many_reports()
+
+
+def _strictly() -> AbstractContextManager[object]:
+    """Of a TIFF that is cut short, Pillow only warns, and gives the pages before the cut."""
+    return warnings.catch_warnings(action="error", category=UserWarning)
+
+
+def _deep_pages(data: bytes, shape: Shape) -> Iterator[Page]:
+    return (Page(plane, in_stack=in_stack) for plane, in_stack in deep_planes(data, shape))
+
+
+def _pillows_pages(data: bytes, shape: Shape) -> Iterator[Page]:
+    with opened(data, shape) as image:
+        for page in ImageSequence.Iterator(image):
+            yield from _tiff_page(page, shape)
 
 
 def _tiff_page(image: Any, shape: Shape) -> list[Page]:
@@ -89,21 +108,22 @@ def _tiff_page(image: Any, shape: Shape) -> list[Page]:
     if "jpeg" in image.info["compression"] or "webp" in image.info["compression"]:
         raise Refusal(LOSSY)
     if max(tags.get(_TILE_WIDTH, 0), tags.get(_TILE_HEIGHT, 0)) > MAX_SIDE:
-        raise Refusal(f"Its tiles are past the limit of {MAX_SIDE} pixels a side. {_ODD_TIFF}")
-    if len(image.getbands()) > 1 and max(tags[_BITS]) > 8:
+        raise Refusal(
+            f"Its tiles are past the limit of {MAX_SIDE} pixels a side. Save it in strips."
+        )
+    if len(image.getbands()) > 1 and max(tags[BITS]) > 8:
         raise Refusal(_DEEP_CHANNELS)
-    if len(image.getbands()) > 1 and tags.get(_PLANAR) == 2:
-        # tifffile saves a stack of three or four masks as the separate planes of one colour page.
+    if len(image.getbands()) > 1:
+        # tifffile saves a stack of three or four masks as the channels of one colour page.
         planes = [np.asarray(band) for band in image.split()]
-        if all(np.isin(plane, (0, plane.max())).all() for plane in planes):
+        on = (0, 1, 255) if tags.get(PLANAR) == 2 else (0, 1) if image.mode == "RGBA" else ()
+        if np.isin(planes, on).all() and (planes[0] != planes[1:]).any():
             return [Page(plane, in_stack=True) for plane in planes]
-    page = _page(image)
-    values = page.values
+    page = _page(image)._replace(in_stack=image.is_animated)
     if tags.get(_PHOTOMETRIC) == 0 and image.mode in ("1", "L"):
-        values = ~values  # "0 is white", as tifffile saves booleans: Pillow has turned them over
-    elif values.dtype.kind == "f" and np.array_equal(values, np.rint(values.clip(0, 2**24))):
-        values = values.astype(np.int32)  # ImageJ's only 32 bits are floats
-    return [page._replace(values=values, in_stack=image.is_animated)]
+        # "0 is white", as tifffile saves booleans: Pillow has turned them over.
+        return [page._replace(values=~page.values)]
+    return [page]
 
 
 def read_page(data: bytes, shape: Shape) -> Page:

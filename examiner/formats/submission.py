@@ -1,8 +1,9 @@
 """A hand-in of masks, in any format that we read, checked whole before anything is marked."""
 
+import gc
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -53,12 +54,25 @@ def read_submission(
     """`category` gives the ids or names of the categories that are glasses; by default all are."""
     chosen = [category] if isinstance(category, str | int) else category or []
     collector = Collector(refs, [str(each) for each in chosen], keep_left_out)
-    with reading(path), _refusing(), members_of(path) as members:
-        _read_members(path, members, collector)
+    with _gc_paused() if path.suffix == ".json" else nullcontext(), reading(path), _refusing():
+        with members_of(path) as members:
+            _read_members(path, members, collector)
         notes = [plain_text(note) for note in collector.notes()]
-    answers, answered = collector.answers(), frozenset({*collector.sources, *collector.listed})
-    left_out = collector.left_out.by_stem()
-    return Submission(answers, notes, _hash(answers.values()), answered, left_out)
+        answers, answered = collector.answers(), frozenset({*collector.sources, *collector.listed})
+        left_out = collector.left_out.by_stem()
+        return Submission(answers, notes, _hash(answers.values()), answered, left_out)
+
+
+@contextmanager
+def _gc_paused() -> Iterator[None]:
+    """JSON makes many objects and no cycles; looking for those would take a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -293,3 +293,23 @@ def test_a_pictures_json_without_masks_is_refused_only_if_nothing_else_answers(t
     folder_of(tmp_path, {f"{STEM}.json": {"shapes": []}, "ordinary-10038-2.txt": ""})
     assert "export as COCO" in refusal(tmp_path)
     assert holds(folder_of(tmp_path, {f"{STEM}.txt": ""}))
+
+
+def test_plain_records_and_unusual_ones_are_read_alike(saved):
+    records = [
+        record(runs(mask), image_id=image_id, category_id=category, score=score)
+        for mask, score in ((G, 0.5), (H, 0.0), (G, None))
+        for image_id, category in ((7, 1), (STEM, "1"), (2, 1), (7, 2))
+    ]
+    plain = read(saved(records), 1, keep_left_out=True)
+    assert (
+        read(saved([each | {"asserted": None} for each in records]), 1, keep_left_out=True) == plain
+    )
+    assert holds(saved(records), *[G, H, G] * 2, category=1)
+
+
+def test_the_hash_is_that_of_the_first_release(saved):
+    assert (
+        read(saved([record(score=1e-7), record(runs(H), asserted=runs(H))])).hash
+        == "12cc09606b983e84"
+    )

@@ -119,7 +119,7 @@ def test_whatever_a_library_raises_is_a_refusal_but_ctrl_c(tmp_path, monkeypatch
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(masks, "runs_of", fail)
+    monkeypatch.setattr(masks.rle, "area", fail)
     folder_of(tmp_path, {"a.json": [record()]})
     if error is KeyboardInterrupt:
         with pytest.raises(KeyboardInterrupt):

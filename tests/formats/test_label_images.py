@@ -18,6 +18,7 @@ from support.hand_ins import (
     npy,
     npz,
     picture,
+    raw_tiff,
     read,
     refusal,
     reports,
@@ -105,6 +106,7 @@ def claiming(png, side):
         (tiff(TWO, np.zeros((480, 640), bool)), ".tif", "network's size"),
         (tiff(G, H, G)[:20_000], ".tif", "damaged"),
         (tiff(G * np.float32(0.7)), ".tif", "Threshold"),
+        (raw_tiff(TWO[None], b"ImageJ=1.11a\nimages=2\n"), ".tif", "only one of its 2 pages"),
         (npz(G.T), ".npz", "transposed"),
         (npz(masks=np.array([G, None], dtype=object)), ".npz", "Pickles are never opened"),
         (npz(masks=[G, H], scores=[1]), ".npz", "2 masks, but 1 scores"),
@@ -148,8 +150,21 @@ def test_label_images_have_no_category_to_choose(saved):
         (tiff(G[..., None] * RED + H[..., None] * BLUE), [G, H]),
         (tiff(G, G | H, compression="tiff_adobe_deflate"), [G, G | H]),
         (tiff(~G, tiffinfo={262: 0}), [G]),
+        (raw_tiff(TWO[None].astype(np.int64)), [G, H]),
+        (raw_tiff(np.uint8([G, H, G | H])), [G, H, G | H]),
+        (raw_tiff(np.float32([G, H, G | H])), [G, H, G | H]),
+        (tiff(np.uint8(np.dstack([G, H, G, H]))), [G, H, G, H]),
     ],
-    ids=["8 bit", "16 bit", "32 bit", "float", "colours", "pages", "0 is white"],
+    ids=[
+        "8 bit",
+        "16 bit",
+        "32 bit",
+        "float",
+        "colours",
+        "pages",
+        "0 is white",
+        *("64 bit", "planes", "deep planes", "channels"),
+    ],
 )
 def test_a_tiff(saved, content, masks):
     assert holds(saved(content, ".tiff"), *masks)

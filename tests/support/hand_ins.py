@@ -1,6 +1,7 @@
 """Hand-ins as other tools write them: by pycocotools, Pillow and OpenCV, never by our own code."""
 
 import json
+import struct
 import tarfile
 import zipfile
 from io import BytesIO
@@ -67,6 +68,32 @@ def tiff(*pages, **options):
     first, *rest = (Image.fromarray(np.ascontiguousarray(page)) for page in pages)
     first.save(file := BytesIO(), "TIFF", save_all=True, append_images=rest, **options)
     return file.getvalue()
+
+
+def raw_tiff(planes, description=b"."):
+    """One page of any number type, with a strip for each plane, as tifffile writes an array."""
+    count, size, dtype = len(planes), planes[0].nbytes, planes.dtype
+    tags = {
+        256: [SHAPE[1]],
+        257: [SHAPE[0]],
+        258: [8 * dtype.itemsize] * count,
+        262: [2 if count > 1 else 1],
+        270: description + b"\0",
+        273: [8 + size * at for at in range(count)],
+        277: [count],
+        279: [size] * count,
+        284: [2 if count > 1 else 1],
+        339: ["uif".index(dtype.kind) + 1] * count,
+    }
+    body, entries = planes.tobytes(), b""
+    for tag, values in tags.items():
+        is_text = isinstance(values, bytes)
+        data = values if is_text else struct.pack(f"<{len(values)}I", *values)
+        if len(data) > 4:
+            body, data = body + data, struct.pack("<I", 8 + len(body))
+        entries += struct.pack("<HHI4s", tag, 2 if is_text else 4, len(values), data)
+    start = struct.pack("<2sHI", b"II", 42, 8 + len(body))
+    return start + body + struct.pack("<H", len(tags)) + entries + bytes(4)
 
 
 def whole_file(*file_names, masks=(G, H), first_id=0):

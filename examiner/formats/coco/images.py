@@ -33,6 +33,7 @@ class Images:
         """`own` is the file's list of images. `scene` is BOP's, if the file's folder gives it."""
         self._pictures, self._own, self._path, self._scene = pictures, own, path, scene
         self._own_names: dict[str, str] = {}
+        self._found: dict[str, Named] = {}
 
     def named(self) -> Named:
         """The pictures that the file, or else its folder, is named after."""
@@ -50,7 +51,7 @@ class Images:
         image_id, scene_id = record.get("image_id"), record.get("scene_id")
         if scene_id is not None:
             return self._pictures.of_record(image_id, scene_id)
-        if "image_id" in record and (image := self._own.get(_plain(image_id))):
+        if "image_id" in record and self._own and (image := self._own.get(_plain(image_id))):
             return self._own_ref(image)
         if self._own and whole_number(image_id) is not None:
             raise Refusal(
@@ -73,7 +74,9 @@ class Images:
         name = extra.get("name") if isinstance(extra, dict) else None
         if isinstance(name, str) and (named := self._pictures.of_path(name)).exact:
             return named
-        return self._pictures.of_path(image["file_name"], self._scene)
+        if (name := image["file_name"]) not in self._found:
+            self._found[name] = self._pictures.of_path(name, self._scene)
+        return self._found[name]
 
     def _own_ref(self, image: dict[str, Any]) -> PictureRef:
         name = image["file_name"]

@@ -37,7 +37,7 @@ def runs_of(given: dict[str, Any], shape: Shape) -> str:
 
 
 def _compressed(counts: str, shape: Shape) -> str:
-    if len(counts) > shape[0] * shape[1] and len(counts) > most_coded_bytes(shape):
+    if len(counts) > most_coded_bytes(shape):
         raise too_ragged(shape)
     if not _CODE.fullmatch(counts):
         if counts.startswith(("b'", 'b"')):
@@ -50,13 +50,33 @@ def _compressed(counts: str, shape: Shape) -> str:
         rle.area({"size": list(shape), "counts": counts})
     except ValueError as error:
         raise _wrong_sum(f"({error}) are no division of", shape) from None
+    if _falls_short(counts, shape):
+        raise _wrong_sum("add up to less than", shape)
+    return counts
+
+
+def all_fill(codes: list[Any], shape: Shape) -> bool:
+    """Whether each is compressed runs that `runs_of` would take."""
+    if set(map(type, codes)) != {str} or max(map(len, codes)) > most_coded_bytes(shape):
+        return False
+    if not all(map(_CODE.fullmatch, codes)):
+        return False
+    try:
+        for counts in codes:
+            rle.area({"size": shape, "counts": counts})
+    except ValueError:
+        return False
+    return not any(_falls_short(counts, shape) for counts in codes)
+
+
+def _falls_short(counts: str, shape: Shape) -> bool:
     # hotcoco pads runs that fall short but refuses those that overflow. So the runs fill the
     # picture exactly if, and only if, they overflow one that is a pixel smaller.
     try:
-        rle.area({"size": [shape[0] * shape[1] - 1, 1], "counts": counts})
+        rle.area({"size": (shape[0] * shape[1] - 1, 1), "counts": counts})
     except ValueError:
-        return counts
-    raise _wrong_sum("add up to less than", shape)
+        return False
+    return True
 
 
 def _wrong_sum(fault: str, shape: Shape) -> Refusal:

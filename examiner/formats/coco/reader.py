@@ -11,6 +11,7 @@ from examiner.answers import Shape
 from examiner.errors import Refusal
 from examiner.formats import archive
 from examiner.formats.archive import Member
+from examiner.formats.coco.columns import add_in_columns
 from examiner.formats.coco.exam_file import EXAM_FILE
 from examiner.formats.coco.images import Images, by_id
 from examiner.formats.coco.json_text import parse
@@ -21,7 +22,6 @@ from examiner.formats.coco.records import (
     masks_of,
     no_records,
     one_id,
-    picture_key,
     records_of,
 )
 from examiner.formats.collector import Collector
@@ -123,16 +123,13 @@ class JsonReader:
         self, records: list[Any], member: Member, images: Images, named: PictureRef | None
     ) -> None:
         collector, name = self._collector, member.name
-        known: dict[object, tuple[PictureRef, bool]] = {}
+        if not named and (added := add_in_columns(records, name, images, collector)) is not None:
+            self._coded += added
+            return
         for number, record in enumerate(records, 1):
             try:
-                key = picture_key(record)
-                if (found := known.get(key)) is None:
-                    ref = named or images.ref_of(record)
-                    found = ref, collector.claim(ref, name)
-                    if key is not None:
-                        known[key] = found
-                ref, counts = found
+                ref = named or images.ref_of(record)
+                counts = collector.claim(ref, name)
                 if "segments_info" in record:
                     self._read_panoptic(record, member, ref)
                 elif counts:

@@ -46,16 +46,6 @@ def masks_of(record: dict[str, Any]) -> Sequence[Any]:
     return (record,)
 
 
-def picture_key(record: Any) -> object:
-    """Alike for records that name their picture alike; None if that is not quickly seen."""
-    if type(record) is not dict:
-        return None
-    image_id, scene_id = record.get("image_id"), record.get("scene_id", 0.5)
-    if type(image_id) not in (int, str) or "file_name" in record:
-        return None
-    return (image_id, scene_id) if type(scene_id) in (int, float) else None
-
-
 def one_id(records: list[Any]) -> bool:
     """Whether they all give one number, which a file named after a picture may choose freely."""
     numbers = (
