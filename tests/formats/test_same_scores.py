@@ -63,6 +63,9 @@ FILES = {
     "palette": lambda ids: {".png": picture(ids, palette=[0, 0, 0] + [255, 0, 0] * 6)},
     "colour": lambda ids: {".png": picture(COLOURS[ids])},
     "npy": lambda ids: {".npy": npy(ids)},
+    "tiff": lambda ids: {".tif": hand_ins.tiff(ids)},
+    "npz": lambda ids: {".npz": hand_ins.npz(masks=masks(ids))},
+    "sam": lambda ids: {".json": [{"segmentation": runs(mask)} for mask in masks(ids)]},
     "a file a mask": lambda ids: {f"/{n}.png": picture(m) for n, m in enumerate(masks(ids)[::-1])},
 }
 
@@ -83,11 +86,14 @@ def test_the_floor_as_a_zip_of_pictures(tmp_path, exam, truth, floor, form):
     assert not card.notes
 
 
-def test_the_floor_as_yolo_text_where_every_mask_is_one_piece(tmp_path):
+@pytest.mark.parametrize("scale", [1, 2])
+def test_the_floor_as_yolo_text_where_every_mask_is_one_piece(tmp_path, scale):
+    """Ultralytics traces its masks at the network's size, by default twice the picture's."""
     export_exam(choose_exam(arrangement=10036), exam := tmp_path / "exam")
     files = {}
     for ref, scene in scenes(exam):
-        rows = map(hand_ins.outline_row, masks(scene.views[ref.station - 1].truth.ids))
+        ids = scene.views[ref.station - 1].truth.ids.repeat(scale, axis=0).repeat(scale, axis=1)
+        rows = map(hand_ins.outline_row, masks(ids))
         files[f"{ref.stem}.txt"] = "\n".join(rows)
     card = examiner.grade(folder_of(tmp_path / "labels", files), exam, workers=1)
     assert marks(card) == marks(examiner.run("floor", arrangement=10036, workers=1))

@@ -6,14 +6,14 @@ from typing import Any
 
 from examiner.errors import Refusal
 
-MAX_VALUES = 32_000_000
+MAX_VALUES = 16_000_000
 """A list or an object counts as four: `[]` is two bytes in a file, and sixty once parsed."""
 _GAP = re.compile(r"\s*")
 
 
 def parse(data: bytes, in_lines: bool) -> Any:
     """Lines of records become one list. `in_lines` if the file's ending promises them."""
-    if 4 * len(data) > MAX_VALUES and _values_in(data) > MAX_VALUES:
+    if len(data) > MAX_VALUES // 4 and _values_in(data) > MAX_VALUES:
         raise Refusal(
             f"It holds more than the limit of {MAX_VALUES:,} values. Keep only the confident "
             "masks, as compressed runs, or split the file by picture."
@@ -34,14 +34,16 @@ def parse(data: bytes, in_lines: bool) -> Any:
 
 
 def _values_in(data: bytes) -> int:
-    return data.count(b",") + data.count(b"\n") + 4 * (data.count(b"[") + data.count(b"{"))
+    texts, openings = data.count(b'"') // 2, data.count(b"[") + data.count(b"{")
+    return data.count(b",") + texts + 4 * openings
 
 
 def _values(text: str) -> list[Any]:
     values: list[Any] = []
     decoder, end = json.JSONDecoder(), 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
-        if values and "\n" not in gap[0] and "\r" not in gap[0]:
+        is_next_line = text[gap.end()] in "[{" and ("\n" in gap[0] or "\r" in gap[0])
+        if values and not is_next_line:
             raise json.JSONDecodeError("Extra data", text, gap.end())
         value, end = decoder.raw_decode(text, gap.end())
         values.append(value)

@@ -96,7 +96,7 @@ def _score(record: dict[str, Any], place: Place, collector: Collector) -> Any:
     if "confidence" in record:
         _warn("confidence is not read. COCO's name for it is score.", place, collector)
     estimate = record.get("predicted_iou")  # Segment Anything's, which nothing holds above 0
-    return max(estimate, 0) if isinstance(estimate, int | float) else None
+    return max(estimate, 0) if isinstance(estimate, int | float) else estimate
 
 
 def _runs(given: Any, shape: Shape, place: Place, collector: Collector) -> str | None:
