@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from unicodedata import normalize
 
 from examiner.answers import Answer, Answers, CodedReport
 from examiner.errors import Refusal, counted
@@ -51,7 +52,7 @@ class Collector:
         self.lone_labels: list[str] = []
         self.has_several_labels = False
         """Of the label images: those that hold one mask, and whether any holds more."""
-        self._chosen, self._keep_left_out = chosen, keep_left_out
+        self._chosen, self._keep_left_out = list(map(_plain_name, chosen)), keep_left_out
         self._names: dict[str, str] = {}
         self._categories: Counter[str | None] = Counter()
         self._used: set[str | None] = set()
@@ -73,12 +74,12 @@ class Collector:
         return ref.counts
 
     def name_categories(self, names: Mapping[object, str]) -> None:
-        self._names |= {str(key): name[:60] for key, name in names.items()}
+        self._names |= {str(key): _plain_name(name) for key, name in names.items()}
 
     def group_for(self, category: object, count: int = 1) -> ReportGroup | None:
         """Where reports of this category go; None if they need not be read. It counts them."""
         number = whole_number(category)
-        key = None if category is None else str(category if number is None else number)[:60]
+        key = None if category is None else _plain_name(category if number is None else number)
         self._categories[key] += count
         self._seen += count
         if self._seen > MAX_ALL_REPORTS:
@@ -153,6 +154,11 @@ class Collector:
     def _describe(self, key: str | None) -> str:
         called = f" {self._names[key]}" if self._names.get(key or "", key) != key and key else ""
         return f"{key or 'none'}{called} ({counted(self._categories[key], 'report')})"
+
+
+def _plain_name(category: object) -> str:
+    """As it would be typed, however its accents and spaces are stored."""
+    return normalize("NFKC", str(category)[:200])
 
 
 def _past_limit(limit: str) -> Refusal:

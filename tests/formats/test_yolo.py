@@ -122,6 +122,7 @@ def test_a_row_of_two_points_in_line_is_a_sliver_not_a_box(saved):
     [
         {"data.yaml": "nc: 2\nnames: ['bowl', 'wine glass']"},
         {"data.yaml": "names:\r\n  0: bowl\r\n  1: wine glass"},
+        {"obj.names": "bowl\nwine\u00a0glass"},
         {"classes.txt": "bowl\r\nwine glass\r\n"},
     ],
 )
