@@ -53,6 +53,9 @@ class Settings(BaseModel):
             # pydantic would take it for the number 0 or 1.
             if isinstance(value, bool) and fields[key].annotation is not bool:
                 raise Refusal(f"{key} is {str(value).lower()}, but it is not a switch")
+            for item in value if isinstance(value, list | tuple) else ():
+                if isinstance(item, bool):
+                    raise Refusal(f"{key} holds {str(item).lower()}, but it is not a switch")
         return data
 
 
@@ -66,7 +69,7 @@ def checked(model: type[Model], data: object, where: str) -> Model:
 
 
 def _describe(fault: Any) -> str:
-    place = " ".join(f"#{part + 1}" if isinstance(part, int) else part for part in fault["loc"])
+    place = " ".join(_step(part) for part in fault["loc"] if part != "[key]")
     if fault["type"] == "value_error":
         text = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
@@ -74,11 +77,20 @@ def _describe(fault: Any) -> str:
     elif fault["type"] == "too_long":
         most, length = fault["ctx"]["max_length"], len(fault["input"])
         text = f"got a list of {length:,}; it may hold at most {most:,}"
+    elif fault["type"] == "model_type":
+        text = f"got {reprlib.repr(fault['input'])}. Give a table of names and values"
     elif fault["type"] == "tuple_type":
         text = f"got {reprlib.repr(fault['input'])}. Give a list (in TOML, of tables: [[name]])"
     else:
         text = f"got {reprlib.repr(fault['input'])}. {fault['msg']}"
     return f"{place}: {text}" if place else text
+
+
+def _step(part: int | str) -> str:
+    """A place in a list, or a key, which may be the user's own text."""
+    if isinstance(part, int):
+        return f"#{part + 1}"
+    return part if part.isprintable() and 0 < len(part) < 60 else reprlib.repr(part)
 
 
 def read_toml(path: AnyPath) -> dict[str, Any]:

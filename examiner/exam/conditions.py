@@ -1,9 +1,12 @@
 """Conditions: named changes to the cell that say what the camera meets."""
 
+import ast
+import inspect
 import json
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from examiner.errors import Refusal, unknown
@@ -17,6 +20,7 @@ from examiner.world.cell import (
     condition_tables_text,
     default_cell_text,
 )
+from examiner.world.look import Look
 from examiner.world.sensor import NOISY_ONLY
 
 if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
@@ -45,9 +49,24 @@ def cell_text(condition: str | None) -> str:
         ):
             line = f"{pair[1]} = {json.dumps(changes[table][pair[1]])}{pair[2] or ''}"
         lines.append(line)
+    lines += _look_lines(cell_under(condition).look)
     title = conditions.text_of(condition).splitlines()[0]
-    geometry = re.sub(r"# For the sensor.*\n", "", default_cell_text())
+    geometry = re.sub(r" Whatever it leaves out.*\n.*", "", default_cell_text())
     return f"{title}\n\n{geometry}" + "\n".join(lines) + "\n"
+
+
+def _look_lines(look: Look) -> Iterator[str]:
+    """`Look` holds its own standard values, and the words under each field are its comment."""
+    body = ast.parse(inspect.getsource(Look)).body[0]
+    assert isinstance(body, ast.ClassDef)
+    comments = {
+        ast.unparse(field.target): ast.literal_eval(words.value)
+        for field, words in pairwise(body.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(words, ast.Expr)
+    }
+    for key, value in look.model_dump().items():
+        comment = f"  # {' '.join(comments[key].split())}" if key in comments else ""
+        yield f"{key} = {json.dumps(value)}{comment}"
 
 
 def refuse_held_out(exam: Exam | ExamIdentity) -> None:
@@ -81,7 +100,7 @@ def condition_notes(condition: str | None, cell: Cell) -> Iterator[str]:
     if changed:
         yield f"The cell changes the condition {condition}: {', '.join(changed)}."
     if idle:
-        yield f"These values of the cell have no effect in this condition: {', '.join(idle)}."
+        yield f"These values of the cell have no effect here: {', '.join(idle)}."
 
 
 def _has_no_say(cell: Cell, table: str, key: str) -> bool:

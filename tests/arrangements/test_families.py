@@ -7,6 +7,7 @@ import pytest
 from examiner import Cell
 from examiner.exam.choose import choose_exam
 from examiner.identity import fingerprint
+from examiner.world.glass import Glass
 
 lay_out = import_module("examiner.arrangements").lay_out
 CELL = Cell()
@@ -84,3 +85,21 @@ def test_packed_glasses_have_a_little_air_between_them():
         row = sorted(lay_out("packed", number, CELL), key=place)
         for a, b in pairwise(row):
             assert 2 <= math.dist(place(a), place(b)) - (a.width_mm + b.width_mm) / 2 <= 20
+
+
+def test_assorted_glasses_are_five_to_nine_of_any_kinds_with_air_between_them():
+    layouts = [lay_out("assorted", number, CELL) for number in range(60)]
+    assert [len(layout) for layout in layouts] == [5, 6, 7, 8, 9] * 12
+    assert sum(len({glass.kind for glass in layout}) == 4 for layout in layouts) > 20
+    for layout in layouts:
+        assert all(CELL.zone.holds(*place(glass)) for glass in layout)
+        for a, b in combinations(layout, 2):
+            assert math.dist(place(a), place(b)) - (a.width_mm + b.width_mm) / 2 >= 20
+    assert fingerprint([entries("assorted", number) for number in range(100)]) == "a29922b434dcaf56"
+
+
+@pytest.mark.parametrize("family", ["ordinary", "crowded", "packed", "assorted"])
+def test_a_drawn_glass_is_the_one_that_its_entry_gives(family):
+    for glass in (glass for number in range(8) for glass in lay_out(family, number, CELL)):
+        read = Glass(**glass.entry())
+        assert (read, repr(read.entry())) == (glass, repr(glass.entry()))

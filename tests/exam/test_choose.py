@@ -6,6 +6,7 @@ import pytest
 import examiner
 from examiner import Refusal
 from examiner.exam.choose import choose_exam
+from examiner.exam.rendered import RenderedExam
 
 
 def keys(**choice):
@@ -76,3 +77,30 @@ def test_training_labels_are_visible_or_whole():
             assert np.array_equal(seen, example.ids == number)
             away = example.picture.points_mm[seen][:, :2] - (glass["x_mm"], glass["y_mm"])
             assert (np.hypot(*away.T) <= glass["width_mm"] / 2 + 0.1).all()
+
+
+@pytest.mark.parametrize("name", ["family", "arrangement", "first", "count", "layout", "cell"])
+@pytest.mark.parametrize(
+    "value", [[["a"]], b"\x01", {"ordinary": 1}, 1.5, "", "a\0", object(), True]
+)
+def test_a_value_of_the_wrong_type_is_refused(name, value):
+    with pytest.raises(Refusal):
+        choose_exam(**{name: value})
+
+
+@pytest.mark.parametrize("name", ["layout", "cell", "secret_file"])
+@pytest.mark.parametrize("value", [3, b"file", {"a": 1}, [3]])
+def test_what_is_no_path_is_refused(name, value):
+    with pytest.raises(Refusal, match=r"where the path of|give one value"):
+        choose_exam(**{name: value})
+
+
+def test_a_long_exam_in_an_own_cell_is_checked_without_drawing_it_all(monkeypatch):
+    drawn, layout = [], RenderedExam.layout
+    monkeypatch.setattr(RenderedExam, "layout", lambda *args: drawn.append(1) or layout(*args))
+    choose_exam(count=20_000, cell=examiner.Cell(camera={"width": 300}))
+    assert len(drawn) < 300
+    low = examiner.Cell(stations=[{"position_mm": [480, -260, 279.9]}])
+    choose_exam(count=4, cell=low)
+    with pytest.raises(Refusal, match="station 1 could come within 50 mm"):
+        choose_exam(count=20_000, cell=low)

@@ -127,3 +127,25 @@ def test_layouts_may_be_empty_or_mixed_and_cells_may_have_other_stations(tmp_pat
         2,
     )
     assert [len(glass.visible_pixels) for glass in mixed.glasses] == [1, 1]
+
+
+@pytest.mark.parametrize("position", [[0, 0, 400], [900, -260, 300], [480, 200, 500]])
+def test_an_upright_station_keeps_its_rows_level_and_the_sky_at_the_top(position):
+    station = {"position_mm": position, "look_at_mm": [480, -260, 0]}
+    upright, plain = Cell(stations=[station | {"upright": True}, station]).cameras()
+    np.testing.assert_allclose(upright.pose[:, 2:], plain.pose[:, 2:], atol=1e-9)
+    assert upright.pose[2, 0] == 0 and upright.pose[2, 1] < 0
+
+
+def test_too_many_stations_or_pixels_are_refused_in_a_line(tmp_path):
+    def refusal(stations, camera=""):
+        text = camera + "[[stations]]\nposition_mm = [480, -260, 450]\n" * stations
+        with pytest.raises(Refusal) as caught:
+            choose_exam(cell=write(tmp_path / "c.toml", text))
+        return str(caught.value)
+
+    assert refusal(65).endswith("c.toml: stations: got a list of 65; it may hold at most 64")
+    assert refusal(30, "camera = {width = 4096, height = 3072}\n").startswith(
+        "30 stations at 4096 × 3072 make 377,487,360 pixels an arrangement; the exact sensor's "
+        "limit is 37,748,736."
+    )
