@@ -15,7 +15,7 @@ from examiner.formats.pairing import Paired
 from examiner.picture import Mask
 from examiner.returned import masks_in
 
-_LABELMAP_ROW = re.compile(r"^(?!#)([^:\n]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})", re.MULTILINE)
+_LABELMAP_ROW = re.compile(r"(?!#)([^:]+):\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})")
 
 
 def read_image(
@@ -40,7 +40,8 @@ def read_image(
 
 def read_labelmap(data: bytes) -> dict[int, str]:
     """CVAT's labelmap.txt has rows such as `glass:250,50,83::`."""
-    rows = _LABELMAP_ROW.findall(data[: 2**20].decode("utf-8-sig", errors="replace"))
+    lines = data[: 2**20].decode("utf-8-sig", errors="replace").splitlines()
+    rows = (row.groups() for row in map(_LABELMAP_ROW.match, lines) if row)
     return {int(r) + 256 * int(g) + 256**2 * int(b): name.strip() for name, r, g, b in rows}
 
 

@@ -110,7 +110,7 @@ def test_only_the_masks_are_marked(tmp_path, tool):
     ids=["colour", "palette"],
 )
 def test_cvats_class_picture_gives_the_categories(tmp_path, classes):
-    labelmap = "background:0,0,0::\r\nbowl:128,0,0::\r\nwine glass:0,128,0::\r\n"
+    labelmap = "background:0,0,0::\r\nbowl:128,0,0::\rwine glass: 0 , 128,0::\r\n"
     files = {"labelmap.txt": labelmap, f"SegmentationClass/{STEM}.png": classes}
     assert holds(folder_of(tmp_path, EXPORTS["CVAT masks"] | files), H, category="wine glass")
 
