@@ -1,5 +1,6 @@
 """How clear glass, the table and the light look: the cell's `[look]` table."""
 
+import reprlib
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -11,7 +12,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _as_pair(value: Any) -> Any:
-    return (value, value) if isinstance(value, int | float) else value
+    pair = value if isinstance(value, list | tuple) else (value, value)
+    if len(pair) != 2 or any(isinstance(n, bool) or not isinstance(n, int | float) for n in pair):
+        raise ValueError(f"got {reprlib.repr(value)}; give a number or [least, most]")
+    return pair
 
 
 def _within(least: float, most: float) -> AfterValidator:

@@ -40,7 +40,7 @@ class Chance:
 
     def uniform(self, *shape: int) -> Floats:
         """From 0 to 1."""
-        return (self._bits.random_raw(shape) >> np.uint64(40)).astype(np.float32) / 2**24
+        return np.asarray((self._bits.random_raw(shape) >> np.uint64(40)) / 2**24, np.float32)
 
     def normal(self, *shape: int) -> Floats:
         """A byte a value: fine enough for noise, and several times as fast as NumPy's own."""

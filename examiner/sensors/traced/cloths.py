@@ -107,7 +107,7 @@ def _coaster(patch: Patch, x_mm: float, y_mm: float, radius: float, chance: Chan
     turn, power = chance.angle(), 2 if chance.happens(0.6) else 8
     u, v = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
     inside = radius * (1 - ((u / radius) ** power + (v / radius) ** power) ** (1 / power))
-    _lay(planes, np.zeros(3, np.float32), 0.5 * np.clip(1 + inside / 3, 0, 1))  # its shadow
+    _lay(planes, np.zeros(3, np.float32), np.clip(0.5 + inside / 6, 0, 0.5))  # its shadow
     card, ink = (chance.colour(chance.between(0, 0.7)) * chance.between(0.05, 0.8) for _ in "ab")
     _lay(planes, card, np.clip(inside + 0.5, 0, 1))
     border = chance.between(1, 3) - np.abs(inside - chance.between(5, 12))

@@ -65,8 +65,12 @@ def dot(a: Floats, b: Floats) -> Floats:
     return np.asarray(a[0] * b[0] + a[1] * b[1] + a[2] * b[2])
 
 
+def vector(x: float, y: float, z: float) -> Floats:
+    return np.array([[x], [y], [z]], np.float32)
+
+
 def unit(vectors: Floats) -> Floats:
-    return vectors / np.sqrt(dot(vectors, vectors) + np.float32(1e-30))
+    return np.asarray(vectors / np.sqrt(dot(vectors, vectors) + np.float32(1e-30)))
 
 
 def through(matrix: Doubles, x: Floats, y: Floats) -> Floats:

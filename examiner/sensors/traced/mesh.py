@@ -137,8 +137,7 @@ class Mesh:
 
 def _hull(solid: Solid) -> Doubles:
     """(4, n): points whose convex hull holds the solid."""
-    points = solid.points
-    radius, z = points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()].T
+    radius, z = cv2.convexHull(solid.points.astype(np.float32)).reshape(-1, 2).T
     flat = np.outer(radius / math.cos(math.pi / 16), np.exp(1j * np.pi / 8 * np.arange(16))).ravel()
     return np.stack(
         [flat.real + solid.x_mm, flat.imag + solid.y_mm, z.repeat(16), np.ones(flat.size)]

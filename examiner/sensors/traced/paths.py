@@ -105,7 +105,7 @@ def follow(mesh: Mesh, origin: Floats, direction: Floats, channels: int) -> Path
         ends = np.flatnonzero(share)
         if len(ends) or not surface:
             ended = (ray, hits.point, hits.normal, weight * share, solid)
-            scattered.append(Scattered(*(each.take(ends, axis=-1) for each in ended)))
+            scattered.append(Scattered._make(each.take(ends, axis=-1) for each in ended))
             weight *= 1 - share
         origin = hits.point + hits.facet * (NUDGE_MM * (1 - 2 * crosses))
         # A curved mirror fans rays out far more than a wall does, whose two faces nearly cancel.

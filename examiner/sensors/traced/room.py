@@ -12,7 +12,7 @@ import numpy as np
 
 from examiner.picture import Floats
 from examiner.sensors.traced.chance import Chance
-from examiner.sensors.traced.maps import blur, dot, read, unit
+from examiner.sensors.traced.maps import blur, dot, read, unit, vector
 from examiner.world.look import Look
 
 _HOMELY = (0.04, 0.15)
@@ -68,9 +68,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
     for share in reversed(shares):
         heading, up = chance.angle(), math.radians(chance.between(*look.lamp_elevation_deg))
         level = math.cos(up)
-        toward = np.float32(
-            [[level * math.cos(heading)], [level * math.sin(heading)], [math.sin(up)]]
-        )
+        toward = vector(level * math.cos(heading), level * math.sin(heading), math.sin(up))
         light = harshness * share / sum(shares) * _white(chance, *look.cast)
         lamp = Lamp(toward, math.radians(chance.scale(*look.lamp_width_deg)), light)
         face = _face(lamp, chance, direction)
@@ -91,7 +89,7 @@ def _white(chance: Chance, least: float, most: float) -> Floats:
 def _face(lamp: Lamp, chance: Chance, direction: Floats) -> Floats:
     """1 where the lamp is seen: a globe, a panel or a tube."""
     turn = chance.angle()
-    along = np.float32([[math.cos(turn)], [math.sin(turn)], [0]])
+    along = vector(math.cos(turn), math.sin(turn), 0)
     first = unit(along - lamp.toward * dot(along, lamp.toward))
     second = np.cross(first, lamp.toward, axis=0)
     half, long = math.sin(lamp.width_rad / 2), chance.between(1, 2)

@@ -95,7 +95,7 @@ class Stage:
         all_round = 0.35 * self.table.mean[: eye.channels] + 0.12 * room
         light = (light - all_round) * sure + all_round
         if eye.dots is None:
-            return light
+            return np.asarray(light)
         dots = eye.dots.on_table(x, y) * solid * sure
         return np.vstack([light, dots * _in_infrared(colour[0])])
 
@@ -108,7 +108,7 @@ class Stage:
             light += lamp.light[:channels] / lamp.toward[2] * facing
         colour = self.mesh.colour[:channels].take(ends.solid, axis=1)
         if eye.dots is None:
-            return light * colour
+            return np.asarray(light * colour)
         return np.vstack([light * colour, eye.dots.on_solids(ends) * _in_infrared(colour[0])])
 
 

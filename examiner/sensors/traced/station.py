@@ -49,11 +49,8 @@ def observe_all(
     baseline_mm: float,
     nearest_mm: float,
 ) -> tuple[Observation, ...]:
-    # Once it has freed a block this large, glibc keeps its heap between NumPy's many temporary
-    # arrays, and does not ask the kernel for fresh pages. That saves a seventh of the time.
-    np.empty(30 * 2**20, np.uint8)
     # Rays are single precision, so the origin moves to the middle of things.
-    places = [(each.x_mm, each.y_mm) for each in glasses] or [cameras[0].pose[:2, 3]]
+    places = [(each.x_mm, each.y_mm) for each in glasses] or [tuple(cameras[0].pose[:2, 3])]
     x, y = np.mean(places, axis=0).tolist()
     glasses, others = [_moved(each, x, y) for each in glasses], [_moved(e, x, y) for e in others]
     cameras = [Camera(each.matrix, each.pose.copy()) for each in cameras]
@@ -83,8 +80,7 @@ def _moved(thing: Thing, x: float, y: float) -> Thing:
 
 def _farthest_mm(camera: Camera, shape: Shape, far_mm: float) -> float:
     """No point that could give a reading is farther from the origin."""
-    corners = np.float32([[0, shape[1]] * 2, [0, 0, shape[0], shape[0]]])
-    longest = np.linalg.norm(through(ray_matrix(camera), *corners), axis=0).max()
+    longest = np.linalg.norm(stereo.corner_rays(camera, shape), axis=0).max()
     return float(max(far_mm, 3000) * longest + np.hypot(*camera.pose[:2, 3]))
 
 
@@ -108,7 +104,7 @@ def _sense(
     second = stereo.beside(camera, baseline_mm, least + span)
     right, _ = photograph(stage, second, (rows, wide), 1, dots)
     pair = stereo.expose(left[::3], right, chance)
-    depth = product / np.maximum(stereo.match(*pair) + least, 1e-6)
+    depth = np.asarray(product / np.maximum(stereo.match(*pair) + least, 1e-6), np.float32)
     depth[(depth < nearest_mm) | (depth > far_mm)] = np.nan
     smooth_edges(stage, camera, left[:3], rough)
     return depth, left[:3]
@@ -120,7 +116,7 @@ def photograph(
     """The light along one ray a pixel, and the pixels at which one ray is too few."""
     eye = _eye(camera, channels, dots)
     covered = stage.mesh.cover(stereo.projection(camera), shape)
-    light = np.empty((channels + (dots is not None), covered.size), np.float32)
+    light: Floats = np.empty((channels + (dots is not None), covered.size), np.float32)
     tight = np.zeros(shape, np.uint8)
     for pixels, x, y in _chunks(~covered, 2 * CHUNK):
         _put(light, pixels, stage.bare(eye, unit(through(ray_matrix(camera), x, y))))

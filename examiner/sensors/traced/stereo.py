@@ -40,10 +40,15 @@ def search_for(
     """
     least, most = math.floor(product / far), product / near
     if most - least > MAX_DISPARITIES:
-        x, y = np.float32([0, shape[1]] * 2), np.float32([0, 0, shape[0], shape[0]])
-        fall = -float(through(ray_matrix(camera), x, y)[2].max())
+        fall = -float(corner_rays(camera, shape)[2].max())
         least = max(least, math.floor(product * fall / camera.pose[2, 3]) - 32)
     return Search(least, min(max(16 * math.ceil((most - least) / 16), 16), MAX_DISPARITIES))
+
+
+def corner_rays(camera: Camera, shape: tuple[int, int]) -> Floats:
+    """(3, 4), per mm of depth."""
+    x, y = np.array([[0, shape[1]] * 2, [0, 0, shape[0], shape[0]]], np.float32)
+    return through(ray_matrix(camera), x, y)
 
 
 def beside(camera: Camera, right_mm: float, columns: float, rows: float = 0) -> Camera:
@@ -73,7 +78,8 @@ class Projector:
         centres = (cells + chance.uniform(2, rows * columns)) * _DOT_PITCH_PX
         # Several rays a dot, so that curved glass spreads and dims it.
         x, y = (centres[:, :, None] + _DOT_RAYS[:, None]).reshape(2, -1)
-        power = (0.6 + 0.8 * chance.uniform(rows * columns)).repeat(4) * (_DOT_LIGHT / 4)
+        power = (0.6 + 0.8 * chance.uniform(rows * columns)).repeat(4)
+        power *= _DOT_LIGHT / 4
         self._pattern = blur(splat(shape, x, y, power), 0.5)[None]
 
         row, column = (
@@ -144,7 +150,7 @@ def match(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> Floats:
         np.pad(right, ((0, 0), (0, _BLOCK)), "edge"),
     )
     found = matcher.compute(*wide)[:, span:-_BLOCK]
-    coarse = np.maximum(found, 0).astype(np.float32) / 16
+    coarse = np.asarray(np.maximum(found, 0) / 16, np.float32)
     disparity, likeness = _refine(_detail(left), _detail(right), coarse, span)
     return np.where((found >= 0) & (likeness > _LEAST_LIKENESS), disparity, np.float32("nan"))
 
@@ -160,7 +166,7 @@ def _detail(picture: NDArray[np.uint8]) -> Floats:
 
 def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Floats, Floats]:
     """Two gradient steps, as SGBM clings to whole pixels; and how alike the two blocks are."""
-    row, column = np.indices(left.shape, np.float32)
+    row, column = np.indices(left.shape).astype(np.float32)
     slope = np.asarray(cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5))
     firmness = _mean(slope * slope) + 1e-3
     disparity = coarse

@@ -27,10 +27,9 @@ def mottle(chance: Chance, along_mm: float, across_mm: float | None = None) -> F
         margin = round(2 * step)
         padded = np.vstack([coarse[-2:], coarse, coarse[:2]])
         size = (coarse.shape[1], SIDE + 2 * margin)
-        coarse = cv2.transpose(
-            cv2.resize(padded, size, interpolation=cv2.INTER_CUBIC)[margin:-margin]
-        )
-    return np.asarray(coarse)
+        fine = cv2.resize(padded, size, interpolation=cv2.INTER_CUBIC)[margin:-margin]
+        coarse = np.asarray(cv2.transpose(fine))
+    return coarse
 
 
 def _clouds(chance: Chance, size_mm: float, octaves: int, keep: float = 0.6) -> Floats:
