@@ -13,6 +13,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from examiner.arrangements import lay_out
+from examiner.picture import pixel_rays
 from examiner.sensors.traced import trace
 from examiner.sensors.traced.mesh import Mesh
 from examiner.sensors.traced.room import Room
@@ -101,7 +102,7 @@ def stripes():
         Glass(kind="tapered", x_mm=0, y_mm=20, height_mm=110, width_mm=100, base=0.6),
         Glass(kind="stemmed", x_mm=110, y_mm=0, height_mm=120, width_mm=85, base=0.8, **stem),
     ]
-    builds = [{"wall_mm": 8, "base_mm": 30}, {"wall_mm": 3, "full": 0.5}, {}]
+    builds = [{"wall_mm": 8, "base_mm": 30}, {"wall_mm": 3, "full": 0.5}, {"wall_mm": 2}]
     station = {"position_mm": [0, -170, 400], "look_at_mm": [0, 0, 40], "roll_deg": -90}
     camera = Cell(stations=[station]).cameras()[0]
 
@@ -116,10 +117,19 @@ def stripes():
     table = {"type": "rectangle", "to_world": place, "emitter": shining, "bsdf": black}
     theirs = mitsuba_picture(mitsuba_scene(solids(1.5), 192, table=table), camera, 64)[..., 0]
     reference = stripe_edges(theirs)
-    inside = render(glasses, camera, CELL.shape).ids > 0
+    whole = render(glasses, camera, CELL.shape).ids > 0
+    inside = whole.copy()
+    # A rim shows no stripes but a jumble, which the tracer averages. Leave out 3 mm either side.
+    (x, y, z), rays = camera.pose[:3, 3], pixel_rays(camera, CELL.shape)
+    for glass, build in zip(glasses, builds, strict=True):
+        along = (glass.height_mm - z) / rays[2]
+        out = np.hypot(x + along * rays[0] - glass.x_mm, y + along * rays[1] - glass.y_mm)
+        half = build["wall_mm"] / 2
+        inside &= abs(out - glass.width_mm / 2 + half) > half + 3
 
-    def apart(edges, others):
-        return KDTree(others).query(edges[inside[tuple(edges.round().astype(int).T)]])[0]
+    def apart(edges, where):
+        pairs = ((edges, reference), (reference, edges))
+        return np.hstack([KDTree(b).query(a[where[*a.round().astype(int).T]])[0] for a, b in pairs])
 
     def drawn(solids):
         unlit = Room((), np.zeros((3, 1), np.float32), np.zeros((3, 8, 8), np.float32))
@@ -137,11 +147,12 @@ def stripes():
         "no glass": [],
     }.items():
         edges = drawn(each)
-        gaps = np.r_[apart(edges, reference), apart(reference, edges)]
+        gaps = apart(edges, inside)
         agrees.append(np.quantile(gaps, 0.95) <= 1)
         print(
             f"  {name:12} median {np.median(gaps):.2f}, 95th percentile "
-            f"{np.quantile(gaps, 0.95):.2f}, {(gaps <= 1).mean():.1%} of {len(gaps)} within one"
+            f"{np.quantile(gaps, 0.95):.2f}, {(gaps <= 1).mean():.1%} of {len(gaps)} within one "
+            f"({(apart(edges, whole) <= 1).mean():.1%} with the rims)"
         )
     return agrees == [True, False, False]
 

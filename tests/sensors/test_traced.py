@@ -85,9 +85,9 @@ def test_another_object_is_opaque():
 
 
 def test_nothing_is_read_too_near_too_far_or_above_the_horizon():
-    level = {"position_mm": [0, -260, 60], "look_at_mm": [480, -260, 0]}
-    seen, truth = sense(station=level, far_mm=500)
-    assert 170 <= np.nanmin(seen.depth_mm) < 200 and 450 < np.nanmax(seen.depth_mm) <= 500
+    level = {"position_mm": [0, -260, 160], "look_at_mm": [480, -260, 160]}
+    seen, truth = sense(station=level, far_mm=600)
+    assert np.nanmin(seen.depth_mm) >= 170 and 550 < np.nanmax(seen.depth_mm) <= 600
     assert np.isnan(seen.depth_mm[np.isnan(truth.depth_mm)]).mean() > 0.98
     assert seen.colour[:60].std() > 3
 

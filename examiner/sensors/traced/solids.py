@@ -133,7 +133,8 @@ def hollow(
     shore = np.array([np.interp(level, z, inner), level])
     dry, wet = inside[inside[:, 1] > level], inside[inside[:, 1] < level]
     meniscus = min(1.0, 0.1 * shore[0], 0.2 * (level - floor))
-    surface = np.array([shore, shore - (2.5 * meniscus, meniscus), (0, level - meniscus)])
+    flat = (np.interp(level - meniscus, z, inner) - 2.5 * meniscus, level - meniscus)
+    surface = np.array([shore, flat, (0, flat[1])])
     return (
         *faces,
         Face(np.vstack([dry, shore]), body),

@@ -25,6 +25,7 @@ Thing = TypeVar("Thing", Glass, Other)
 _MORE_RAYS = np.array([[-0.375, 0.125, 0.375, -0.125], [-0.125, -0.375, 0.125, 0.375]], np.float32)
 _EDGE = 0.15
 """The step in the root of the brightness between neighbours that calls for more rays."""
+_SPARE_PX = 6
 _MARGIN_PX = 16
 """By which the projector's field is wider than the eyes'."""
 
@@ -94,6 +95,8 @@ def _sense(
     chance: Chance,
 ) -> tuple[Floats, Floats]:
     """The depth, and the red, green and blue light. The left eye's rays serve both."""
+    # The matcher is unreliable in its outer columns, so some spare ones are traced and cut off.
+    camera, shape = stereo.beside(camera, 0, _SPARE_PX), (shape[0], shape[1] + 2 * _SPARE_PX)
     product = float(camera.matrix[0, 0]) * baseline_mm
     least, span = stereo.search_for(camera, shape, product, nearest_mm, far_mm)
     rows, wide = shape[0], shape[1] + span
@@ -107,7 +110,7 @@ def _sense(
     depth = np.asarray(product / np.maximum(stereo.match(*pair) + least, 1e-6), np.float32)
     depth[(depth < nearest_mm) | (depth > far_mm)] = np.nan
     smooth_edges(stage, camera, left[:3], rough)
-    return depth, left[:3]
+    return depth[:, _SPARE_PX:-_SPARE_PX].copy(), left[:3, :, _SPARE_PX:-_SPARE_PX]
 
 
 def photograph(

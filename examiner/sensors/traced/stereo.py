@@ -39,9 +39,11 @@ def search_for(
     A long lens needs too many, and keeps those from just under its farthest table upwards.
     """
     least, most = math.floor(product / far), product / near
+    farthest = -product * float(corner_rays(camera, shape)[2].max()) / camera.pose[2, 3]
+    if farthest < least:  # what lies too far must be matched as that, or it is matched wrongly
+        least = 0
     if most - least > MAX_DISPARITIES:
-        fall = -float(corner_rays(camera, shape)[2].max())
-        least = max(least, math.floor(product * fall / camera.pose[2, 3]) - 32)
+        least = max(least, math.floor(farthest) - 32)
     return Search(least, min(max(16 * math.ceil((most - least) / 16), 16), MAX_DISPARITIES))
 
 
@@ -144,12 +146,7 @@ def match(left: NDArray[np.uint8], right: NDArray[np.uint8]) -> Floats:
         speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    # SGBM gives nothing in its first columns, and rubbish where a block runs off the end.
-    wide = (
-        np.pad(left, ((0, 0), (span, _BLOCK)), "edge"),
-        np.pad(right, ((0, 0), (0, _BLOCK)), "edge"),
-    )
-    found = matcher.compute(*wide)[:, span:-_BLOCK]
+    found = matcher.compute(np.pad(left, ((0, 0), (span, 0)), "edge"), right)[:, span:]
     coarse = np.asarray(np.maximum(found, 0) / 16, np.float32)
     disparity, likeness = _refine(_detail(left), _detail(right), coarse, span)
     return np.where((found >= 0) & (likeness > _LEAST_LIKENESS), disparity, np.float32("nan"))
@@ -171,7 +168,7 @@ def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Flo
     firmness = _mean(slope * slope) + 1e-3
     disparity = coarse
     for _ in range(2):
-        moved = np.asarray(cv2.remap(right, column + span - disparity, row, cv2.INTER_CUBIC))
+        moved = np.asarray(cv2.remap(right, column + span - disparity, row, cv2.INTER_LINEAR))
         better = _mean(slope * (slope * disparity + moved - left)) / firmness
         # Across an edge the block's mean is neither side's, so the coarse value stands.
         disparity = np.where(np.abs(better - coarse) < 0.75, better, coarse)
