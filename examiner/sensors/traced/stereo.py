@@ -163,7 +163,7 @@ def _detail(picture: NDArray[np.uint8]) -> Floats:
 
 def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Floats, Floats]:
     """Two gradient steps, as SGBM clings to whole pixels; and how alike the two blocks are."""
-    row, column = np.indices(left.shape).astype(np.float32)
+    row, column = (each.astype(np.float32) for each in np.indices(left.shape))
     slope = np.asarray(cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5))
     firmness = _mean(slope * slope) + 1e-3
     disparity = coarse
