@@ -98,12 +98,10 @@ def read_toml(path: AnyPath) -> dict[str, Any]:
 
 
 def read_json(path: AnyPath) -> Any:
-    return read_parsed(
-        path, "JSON", lambda text: json.loads(text, object_pairs_hook=_each_key_once)
-    )
+    return read_parsed(path, "JSON", lambda text: json.loads(text, object_pairs_hook=each_key_once))
 
 
-def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     merged = dict(pairs)
     if len(merged) < len(pairs):
         keys = [key for key, _ in pairs]

@@ -17,6 +17,7 @@ from examiner.commands.check_renderer import check_renderer
 from examiner.commands.compare import compare
 from examiner.commands.export import export
 from examiner.commands.grade import grade
+from examiner.commands.import_ import import_
 from examiner.commands.report import report
 from examiner.commands.rescore import rescore
 from examiner.commands.run import run
@@ -89,9 +90,9 @@ def _message(error: BaseException) -> str:
 
 for _command in (
     *(run, show, report, compare, rescore),
-    *(export, grade, train, solutions, cell, check_renderer),
+    *(export, import_, grade, train, solutions, cell, check_renderer),
 ):
-    app.command()(_plainly(_command))
+    app.command(_command.__name__.strip("_").replace("_", "-"))(_plainly(_command))
 
 
 def _stop_as_on_ctrl_c(number: signal.Signals) -> None:

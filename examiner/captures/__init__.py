@@ -1,0 +1,1 @@
+"""Making an exam of a user's own pictures, depth, masks and camera file."""

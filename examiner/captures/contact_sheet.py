@@ -1,0 +1,136 @@
+"""The contact sheet: masks and the fitted table over each picture, beside its depth."""
+
+import math
+from pathlib import Path
+
+import cv2
+import numpy as np
+from matplotlib import colormaps
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from examiner.exam.table_plane import tolerance_mm
+from examiner.picture import Camera, Floats, pixel_rays
+from examiner.scene import View
+
+Pixels = NDArray[np.uint8]
+
+NAME = "contact-sheet.png"
+_ACROSS, _A_SHEET = 2, 16
+_SIDE, _GAP, _LINE = 440, 12, 20
+_GRID_MM = 100
+_HEIGHTS_MM = (-50, 250)
+_GLASSES = ((255, 64, 64), (255, 200, 0), (255, 80, 255), (255, 130, 0), (120, 255, 60))
+_OTHERS, _GRID, _TABLE, _NO_READING = (255, 255, 255), (0, 230, 255), (170, 170, 170), (0, 0, 0)
+
+
+class ContactSheets:
+    """Each is saved when it is full, so that any number of pictures fits in memory."""
+
+    def __init__(self, folder: Path, fitted: bool, has_depth: bool) -> None:
+        self._folder, self._fitted, self._has_depth = folder, fitted, has_depth
+        self._tiles: list[tuple[str, Pixels]] = []
+        self._saved = 0
+
+    def add(self, stem: str, view: View) -> None:
+        caption = f"{stem[:50]}: {view.truth.ids.max()} labelled as glass"
+        if self._fitted:
+            above_mm, tilt = (
+                view.camera.pose[2, 3],
+                math.acos(np.clip(-view.camera.pose[2, 2], -1, 1)),
+            )
+            caption += (
+                f"; camera {above_mm:.0f} mm over the table, {math.degrees(tilt):.0f}° from down"
+            )
+        elif not np.isnan(view.observed.depth_mm).all():
+            caption += f"; median depth {np.nanmedian(view.observed.depth_mm):.0f} mm"
+        self._tiles.append((caption, self._tile(view)))
+        if len(self._tiles) == _A_SHEET:
+            self.save()
+
+    def save(self) -> None:
+        if not self._tiles:
+            return
+        across = _ACROSS * (1 if self._has_depth else 2)
+        height = max(len(tile) for _, tile in self._tiles) + _LINE + _GAP
+        width = _SIDE * (1 + self._has_depth) + _GAP
+        top = _GAP + _LINE * len(legend := self._legend())
+        rows = math.ceil(len(self._tiles) / across)
+        sheet = Image.new("RGB", (across * width + _GAP, top + rows * height + _GAP), "white")
+        pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+        for n, line in enumerate(legend):
+            pen.text((_GAP, _GAP + n * _LINE), line, "#555", font)
+        for n, (caption, tile) in enumerate(self._tiles):
+            x, y = _GAP + n % across * width, top + _GAP + n // across * height
+            pen.text((x, y), caption, "black", font)
+            sheet.paste(Image.fromarray(tile), (x, y + _LINE))
+        self._saved += 1
+        self._tiles = []
+        sheet.save(self._folder / NAME.replace(".", f"-{self._saved}." if self._saved > 1 else "."))
+
+    def _legend(self) -> list[str]:
+        lines = ["Glasses are outlined in colour, and other objects in white."]
+        if self._fitted:
+            lines[0] += f" The grid lies on the fitted table, with a line every {_GRID_MM} mm."
+            low, high = _HEIGHTS_MM
+            lines.append(
+                f"Right: height over the table, from {low} mm (violet) to {high} mm (yellow). "
+                "The table should be one flat grey. Black is no reading."
+            )
+        elif self._has_depth:
+            lines.append("Right: depth, from near (yellow) to far (violet). Black is no reading.")
+        return lines
+
+    def _tile(self, view: View) -> Pixels:
+        zoom = _SIDE / max(view.shape)
+        size = (max(round(view.shape[1] * zoom), 2), max(round(view.shape[0] * zoom), 2))
+        observed = view.observed
+        left = np.array(Image.fromarray(observed.pixels()).convert("RGB").resize(size))
+        ids, others, depth_mm = (
+            cv2.resize(np.ascontiguousarray(each), size, interpolation=cv2.INTER_NEAREST_EXACT)
+            for each in (view.truth.ids, view.truth.others, observed.depth_mm)
+        )
+        shrink = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2], [0, 0, 1]])
+        camera = Camera(shrink @ view.camera.matrix, view.camera.pose)
+        panels = [left]
+        if self._fitted:
+            height_mm = pixel_rays(camera, ids.shape)[2] * depth_mm + camera.pose[2, 3]
+            off_table = np.abs(height_mm) > tolerance_mm(depth_mm.astype(np.float64))
+            panels.append(_ramp((height_mm - _HEIGHTS_MM[0]) / np.ptp(_HEIGHTS_MM)))
+            panels[1][~off_table & ~np.isnan(depth_mm)] = _TABLE
+            lines = _grid(camera, ids.shape) & ~off_table & (ids == 0) & (others == 0)
+            left[lines] = (left[lines] + np.array(_GRID, int)) // 2
+        elif self._has_depth:
+            panels.append(_depths(depth_mm.astype(np.float32)))
+        for panel in panels:
+            _outline(panel, others != 0, _OTHERS)
+            for number in range(1, int(ids.max()) + 1):
+                _outline(panel, ids == number, _GLASSES[(number - 1) % len(_GLASSES)])
+        return np.hstack(panels)
+
+
+def _outline(panel: Pixels, mask: NDArray[np.bool_], colour: tuple[int, int, int]) -> None:
+    inner = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    panel[mask & ~inner] = colour
+
+
+def _ramp(share: Floats) -> Pixels:
+    colours: Pixels = colormaps["viridis"](np.nan_to_num(share), bytes=True)[..., :3].copy()
+    colours[np.isnan(share)] = _NO_READING
+    return colours
+
+
+def _depths(depth_mm: Floats) -> Pixels:
+    if np.isnan(depth_mm).all():
+        return _ramp(depth_mm)
+    near, far = np.nanpercentile(depth_mm, (1, 95))
+    return _ramp((far - depth_mm) / max(far - near, 1))
+
+
+def _grid(camera: Camera, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Where a pixel sees another square of the table than its neighbour does."""
+    x, y, z = pixel_rays(camera, shape)
+    reach = camera.pose[2, 3] / np.maximum(-z, 1e-6)
+    squares = np.floor(x * reach / _GRID_MM) + 1j * np.floor(y * reach / _GRID_MM)
+    steps = (np.diff(squares, axis=axis, prepend=squares.take([0], axis)) != 0 for axis in (0, 1))
+    return np.asarray(np.logical_or(*steps) & (z < -0.15))
