@@ -91,7 +91,10 @@ def test_colour_alone_makes_an_exam(tmp_path):
     seen, card = scene(tmp_path).picture(1), floor("new/exam")
     assert np.array_equal(seen.colour, COLOUR)
     assert np.isnan(seen.depth_mm).all()
-    assert (card.families["captured"].score, card.arrangements[0].glasses[0].x_mm) == (1, None)
+    assert (card.families["captured"].counts.put_out, card.arrangements[0].glasses[0].x_mm) == (
+        4,
+        None,
+    )
 
 
 def test_categories_overlaps_slivers_and_pictures_without_glasses(tmp_path):
@@ -158,14 +161,18 @@ def test_a_picture_is_turned_as_its_exif_tag_says(tmp_path, tag, turn, as_stored
 
 def test_distortion_is_undone_in_pictures_depth_and_masks_alike(tmp_path):
     matrix, terms = np.array([[150.0, 0, 65], [0, 150, 45], [0, 0, 1]]), (-0.5, 0.1, 0.02, -0.03)
-    for kind, pixels in (("rgb", COLOUR), ("depth", DEPTH.astype(np.uint16)), ("masks", IDS)):
+    depth, _, (left, right) = draw(
+        80, DISCS
+    )  # one of them near the edge, where the lens bends most
+    ids = (left + 2 * right).astype(np.uint8)
+    for kind, pixels in (("rgb", ids * 100), ("depth", depth.astype(np.uint16)), ("masks", ids)):
         write(tmp_path / kind / "7.png", picture(bent(pixels, matrix, terms)))
     write(tmp_path / "camera.json", CAMERA | {"D": list(terms)})
     run_import(*WHOLE)
     view = scene(tmp_path).views[0]
-    assert (view.truth.ids != IDS).sum() < (bent(IDS, matrix, terms) != IDS).sum() / 4
+    assert (view.truth.ids != ids).sum() < (bent(ids, matrix, terms) != ids).sum() / 4
     assert np.array_equal(view.observed.depth_mm < 599, view.truth.ids != 0)
-    assert np.abs(view.observed.colour[..., 0] - 100.0 * view.truth.ids).mean() < 1
+    assert np.abs(view.observed.grey - 100.0 * view.truth.ids).mean() < 1
 
 
 @pytest.mark.parametrize(
