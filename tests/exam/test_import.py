@@ -91,10 +91,7 @@ def test_colour_alone_makes_an_exam(tmp_path):
     seen, card = scene(tmp_path).picture(1), floor("new/exam")
     assert np.array_equal(seen.colour, COLOUR)
     assert np.isnan(seen.depth_mm).all()
-    assert (card.families["captured"].counts.put_out, card.arrangements[0].glasses[0].x_mm) == (
-        4,
-        None,
-    )
+    assert (card.families["captured"].score, card.arrangements[0].glasses[0].x_mm) == (1, None)
 
 
 def test_categories_overlaps_slivers_and_pictures_without_glasses(tmp_path):
