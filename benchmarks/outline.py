@@ -34,15 +34,16 @@ def shrunk(mask, glass, camera, random):
 
 
 def ragged(mask, glass, camera, random):
-    """The edge wanders by 1 pixel RMS over about 10, and the whole mask by 0.5 each way."""
-    noise = ndimage.gaussian_filter(random.standard_normal(mask.shape), 3)
-    inside = np.where(
-        mask,
-        ndimage.distance_transform_edt(mask) - 0.5,
-        0.5 - ndimage.distance_transform_edt(~mask),
-    )
-    moved = ndimage.shift(inside, random.normal(0, 0.5, 2), order=1, mode="nearest")
-    return moved + noise / noise.std() > 0
+    """The edge wanders by 1 pixel RMS, and the whole mask by 0.5 each way."""
+    whole = mask.copy()
+    for box in ndimage.find_objects(mask.astype(np.uint8)):
+        near = tuple(slice(max(span.start - 12, 0), span.stop + 12) for span in box)
+        part, distance = mask[near], ndimage.distance_transform_edt
+        noise = ndimage.gaussian_filter(random.standard_normal(part.shape), 3)
+        inside = np.where(part, distance(part) - 0.5, 0.5 - distance(~part))
+        moved = ndimage.shift(inside, random.normal(0, 0.5, 2), order=1, mode="nearest")
+        whole[near] = moved + noise / noise.std() > 0
+    return whole
 
 
 def above(share):
