@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from examiner.errors import Refusal, counted
+from examiner.errors import Refusal, counted, reading
 from examiner.exam.conditions import cell_under
 from examiner.exam.rendered import PUBLISHED, RenderedExam
 from examiner.scene import Key
@@ -31,8 +31,9 @@ def require_feasible(exam: RenderedExam) -> None:
         )
     require_sensor(cell)
     for key, given in exam.given.items():
-        _check_given(key, given.glasses, given.others or (), cell)
-        exam.others(key, given.glasses)
+        with reading(given.source):
+            _check_given(key, given.glasses, given.others or (), cell)
+            exam.others(key, given.glasses)
     # The standard cell has room for every family and its clutter, and clears the tallest glass.
     if cell != cell_under(exam.identity.condition):
         _check_drawn(exam)
@@ -49,15 +50,14 @@ def _check_size(cell: Cell) -> None:
 
 
 def _check_given(key: Key, glasses: Layout, others: tuple[Other, ...], cell: Cell) -> None:
-    where = f"{key.family} {key.number}"
     for number, glass in enumerate(glasses, 1):
         if glass.kind not in cell.kinds:
-            raise Refusal(f"Glass {number} of {where}: {cell.unknown_kind(glass.kind)}")
+            raise Refusal(f"glass {number}: {cell.unknown_kind(glass.kind)}")
     _check_clearance(key, glasses, others, cell)
     if cell.uses("look") and (pair := next(intersections(glasses, others), None)):
         raise Refusal(
-            f"In {where}, {pair[0]} and {pair[1]} intersect, which they cannot where glass is "
-            "clear. Move them apart."
+            f"{pair[0]} and {pair[1]} intersect, so they cannot be drawn with clear glass. "
+            "Move them apart."
         )
 
 

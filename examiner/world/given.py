@@ -16,6 +16,8 @@ class Given(NamedTuple):
     """None leaves them to the cell's clutter."""
     seed: int | None = None
     """None leaves it to the arrangement's key and the secret."""
+    source: str = ""
+    """What a message calls it."""
 
 
 class _LayoutFile(Settings):
@@ -29,8 +31,9 @@ class _Stored(_LayoutFile):
 
 def read_layout(path: AnyPath) -> Given:
     """A file of the form {"glasses": [...]}, which may add "others": [...]."""
-    layout = checked(_LayoutFile, read_json(path), f"Layout file {path}")
-    return Given(layout.glasses, layout.others)
+    source = f"Layout file {path}"
+    layout = checked(_LayoutFile, read_json(path), source)
+    return Given(layout.glasses, layout.others, source=source)
 
 
 def recipe_of(others: Iterable[Other], seed: int) -> dict[str, Any]:
@@ -43,4 +46,4 @@ def from_recipe(
 ) -> Given:
     """The arrangement of a scene that had these glasses' entries and this recipe."""
     stored = checked(_Stored, {**(recipe or {}), "glasses": list(glasses)}, where)
-    return Given(stored.glasses, stored.others, stored.seed)
+    return Given(stored.glasses, stored.others, stored.seed, where)

@@ -3,6 +3,7 @@ import json
 import pickle
 import re
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,3 +166,11 @@ def test_bar_is_held_out_and_so_is_a_copy_of_its_patterns(tmp_path):
 def test_a_bad_condition_or_value_is_refused(tmp_path, choice, text, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         choose_exam(**choice, cell=write(tmp_path / "c.toml", text))
+
+
+@pytest.mark.parametrize(("page", "kind"), [("conditions.md", "straight"), ("exam.md", "pint")])
+def test_the_manuals_cell_files_set_an_exam(tmp_path, page, kind):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    file = write(tmp_path / "mine.toml", re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    exam = choose_exam(arrangement=10000, condition="cluttered", cell=file)
+    assert exam.scene(Key("ordinary", 10000)).kind == kind

@@ -51,11 +51,11 @@ def test_a_layouts_own_objects_replace_the_clutter_and_count_in_the_fingerprint(
 @pytest.mark.parametrize(
     ("glass", "others", "condition", "message"),
     [
-        ({"x_mm": 500}, [], "clear", "In layout 1, glass 1 and glass 2 intersect"),
+        ({"x_mm": 500}, [], "clear", "l.json: glass 1 and glass 2 intersect"),
         ({"y_mm": -130}, [PLATE], "clear", "glass 2 and other object 1 (a plate) intersect"),
         ({}, [PLATE | {"height_mm": 440}], None, "mm from other object 1 (a plate)"),
         ({}, [PLATE | {"kind": "fork"}], None, "others #1 kind: got 'fork'"),
-        ({"kind": "taperd"}, [], None, "Glass 2 of layout 1: Unknown kind 'taperd'. Did you mean"),
+        ({"kind": "taperd"}, [], None, "l.json: glass 2: Unknown kind 'taperd'. Did you mean"),
     ],
 )
 def test_an_impossible_layout_is_refused(tmp_path, glass, others, condition, message):
