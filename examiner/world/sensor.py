@@ -12,7 +12,7 @@ class Sensor(Settings):
 
     model: Literal["exact", "noisy", "traced"]
     baseline_mm: Annotated[float, Field(ge=1, le=1000)]
-    nearest_mm: Annotated[float, Field(ge=0, le=6500)]
+    nearest_mm: Annotated[float, Field(ge=1, le=6500)]
 
     severity: Annotated[float, Field(ge=0, le=10)]
     noise_px: Annotated[float, Field(ge=0, le=5)]

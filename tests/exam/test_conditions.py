@@ -153,6 +153,7 @@ def test_bar_is_held_out_and_so_is_a_copy_of_its_patterns(tmp_path):
         ({}, "sensor.model = 'lidar'", "got 'lidar'. Input should be 'exact', 'noisy' or 'traced'"),
         ({}, "sensor.severity = -1", "sensor severity: got -1. Input should be greater than or"),
         ({}, "sensor.baseline_mm = 0.05", "sensor baseline_mm: got 0.05"),
+        ({}, "sensor.nearest_mm = 0", "sensor nearest_mm: got 0"),
         ({}, "sensor.noise_px = nan", "sensor noise_px: got nan"),
         ({}, "sensor.baseline = 50", "Did you mean 'baseline_mm'?"),
         ({}, "sensor = 'noisy'", "sensor: got 'noisy'. Give a table"),

@@ -10,7 +10,7 @@ from examiner.sensors.views import views_of
 from examiner.world.glass import Glass
 
 FOCAL = 160 / math.tan(1.047 / 2)
-FAULTS = ("noise_px", "step_px", "ragged_px", "grazing_deg", "offset_mm", "tilt_deg", "nearest_mm")
+FAULTS = ("noise_px", "step_px", "ragged_px", "grazing_deg", "offset_mm", "tilt_deg")
 FAULTLESS = dict.fromkeys(FAULTS, 0)
 ABOVE = {"position_mm": [480, -260, 450]}
 TILTED = {"position_mm": [100, -400, 450], "look_at_mm": [480, -260, 0], "roll_deg": 20}
