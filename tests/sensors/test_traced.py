@@ -108,6 +108,28 @@ def test_odd_cameras_give_pictures(station, lens):
     assert seen.colour.std() > 1 and not np.isinf(seen.depth_mm).any()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("end", [0, 1])
+def test_the_ends_of_every_range_give_pictures(end):
+    ends = {
+        "wall_mm": (0.3, 20),
+        "base_mm": (0.5, 100),
+        "index": (1, 2.5),
+        "lightness": (0.01, 0.95),
+        "grain": (0, 5),
+        "lamps": (1, 8),
+        "lamp_width_deg": (2, 60),
+        "lamp_elevation_deg": (15, 90),
+        "exposure": (0.02, 8),
+        "noise": (0, 30),
+        "blur_px": (0, 5),
+    } | dict.fromkeys(("tint", "scatter", "saturation", "harshness", "cast"), (0, 1))
+    look = Look(**{name: pair[end] for name, pair in ends.items()})
+    cell = Cell(stations=[ABOVE], camera=SMALL)
+    (seen,) = trace([TUMBLER], [], cell.cameras(), cell.shape, 3000, look, 0, nearest_mm=0)
+    assert np.nanmedian(seen.depth_mm) == pytest.approx(450, abs=3)
+
+
 def test_the_seed_alone_fixes_the_pictures():
     def drawn(seed, threads):
         before = cv2.getNumThreads()
@@ -151,9 +173,9 @@ def test_only_what_bar_alone_has_is_held_out():
     [
         ({"index": 0.9}, "index: .* between 1 and 2.5"),
         ({"wall_mm": [3, 1]}, "wall_mm: .* least first"),
-        ({"wall_mm": [1, 2, 3]}, r"wall_mm: .*\[least, most\]"),
-        ({"tint": "green"}, r"tint: .*\[least, most\]"),
-        ({"tint": [False, True]}, r"tint: .*\[least, most\]"),
+        ({"wall_mm": [1, 2, 3]}, "wall_mm: .*at most 2"),
+        ({"tint": "green"}, "tint: got 'green'"),
+        ({"tint": [False, True]}, "tint holds false"),
         ({"lamps": 0}, "lamps: .* between 1 and 8"),
         ({"noise": float("nan")}, "noise.*finite"),
         ({"drinks": 40}, "drinks: got 40"),

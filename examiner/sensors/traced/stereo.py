@@ -38,7 +38,7 @@ def search_for(
 
     A long lens needs too many, and keeps those from just under its farthest table upwards.
     """
-    least, most = math.floor(product / far), product / near
+    least, most = math.floor(product / far), product / max(near, 1)
     farthest = -product * float(corner_rays(camera, shape)[2].max()) / camera.pose[2, 3]
     if farthest < least:  # what lies too far must be matched as that, or it is matched wrongly
         least = 0
@@ -163,7 +163,7 @@ def _detail(picture: NDArray[np.uint8]) -> Floats:
 
 def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Floats, Floats]:
     """Two gradient steps, as SGBM clings to whole pixels; and how alike the two blocks are."""
-    row, column = (each.astype(np.float32) for each in np.indices(left.shape))
+    row, column = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in left.shape), indexing="ij")
     slope = np.asarray(cv2.Sobel(left, -1, 1, 0, ksize=1, scale=0.5))
     firmness = _mean(slope * slope) + 1e-3
     disparity = coarse
