@@ -46,6 +46,7 @@ class Look(Settings):
     lightness: Annotated[Between[float], _within(0.01, 0.95)] = (0.02, 0.9)
     """The share of light that it gives back."""
     saturation: Annotated[Between[float], _within(0, 1)] = (0.0, 0.6)
+    """Of its colour: 0 is grey."""
     grain: Annotated[Between[float], _within(0, 5)] = (0.3, 1.3)
     """How strongly its grain shows: 1 is usual for its material."""
     coasters: Share = 0.0

@@ -169,7 +169,7 @@ def _refine(left: Floats, right: Floats, coarse: Floats, span: int) -> tuple[Flo
     disparity = coarse
     for _ in range(2):
         moved = np.asarray(cv2.remap(right, column + span - disparity, row, cv2.INTER_LINEAR))
-        better = _mean(slope * (slope * disparity + moved - left)) / firmness
+        better = _mean(np.asarray(slope * (slope * disparity + moved - left))) / firmness
         # Across an edge the block's mean is neither side's, so the coarse value stands.
         disparity = np.where(np.abs(better - coarse) < 0.75, better, coarse)
     spread = np.sqrt(np.abs(_mean(left * left) * _mean(moved * moved))) + 1e-3
