@@ -67,7 +67,9 @@ def read_camera(path: Path) -> Calibration:
 
 def _parse(text: str) -> Any:
     """YAML holds JSON. Every value is left as text, so OpenCV's tags and 1e-05 need no care."""
-    text = re.sub(r"\A\s*%YAML[: ].*", "", text).expandtabs(1)
+    text = re.sub(r"\A\s*%YAML[: ].*", "", text)
+    if text.lstrip().startswith(("{", "[")):  # JSON may be indented with tabs, and YAML not
+        text = text.expandtabs()
 
     @cache  # a node may stand in many places
     def plain(node: Any) -> Any:

@@ -43,8 +43,9 @@ def check_scale(arrangement: Arrangement, found: Findings) -> None:
     """For pictures without true places, which leave nothing else to hold the depth to."""
     for image in arrangement.images:
         view = read_view(arrangement, image)[0]
-        with reading(f"{arrangement.source.folder}, image {image.id}"):
-            plausible.check_centre(view.camera.matrix, view.shape, "cam_K")
+        if arrangement.source.facts.pictures != "separate":  # an import knows a crop from a fault
+            with reading(f"{arrangement.source.folder}, image {image.id}"):
+                plausible.check_centre(view.camera.matrix, view.shape, "cam_K")
         if image.depth:
             found.scale.add(view.observed.depth_mm, view.truth.ids, view.camera.matrix)
 
