@@ -114,7 +114,10 @@ def _surroundings(view: View) -> tuple[Doubles, Doubles, Doubles]:
         for top, weight in ((max(rows.min() - reach, 0), 1), (foot, _FOOT_WEIGHT)):
             box = weights[top : rows.max() + reach + 1, beside]
             np.maximum(box, weight, out=box)
-    rows, columns = np.nonzero((weights != 0) & ~labelled(view.truth) & ~np.isnan(depth_mm))
+    around = (weights != 0) & (ids == 0) & ~np.isnan(depth_mm)
+    bare = around & ~labelled(view.truth)
+    # Panoptic labels make the table itself an object.
+    rows, columns = np.nonzero(bare if bare.sum() > LEAST_SUPPORT * around.sum() else around)
     every = len(rows) // _MOST_READINGS + 1
     rows, columns = rows[::every], columns[::every]
     rays = np.column_stack([columns, rows, np.ones(len(rows))]) @ ray_matrix(view.camera).T

@@ -95,6 +95,7 @@ def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Itera
             "the solution's options": solution.options,
             "the solution's weights": solution.weights_hash,
             "the arrangements": (exam.arrangements, exam.content),
+            "the exported pictures": exam.pictures,
             "the cell": exam.cell,
             "the secret": exam.secret,
             "the contract": settings.contract,

@@ -1,6 +1,7 @@
 """BOP folders as its toolkit, BlenderProc and its published data sets write them."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,6 +215,18 @@ def test_colour_reaches_solutions_with_or_without_depth(scene, tmp_path):
         write(scene / f"gray/{name}.png", picture(colour[..., 1]))
     seen = opened(scene, tmp_path).scene(KEY).picture(1)
     assert (seen.grey[0, 0], seen.colour[0, 0].tolist()) == (100, [200, 100, 0])
+
+
+def test_a_runs_copy_with_options_in_format_1_still_opens():
+    copy = Path(__file__).parents[1] / "samples/bop-copy-1"
+    identity = read_bop_exam(copy).identity
+    read = read_bop_exam(copy, expect=identity).scene(Key("bop", 2_000_003))
+    assert (identity.fingerprint, len(read.glasses), read.others) == (
+        "214020c4831a7ed6",
+        1,
+        ("object 8",),
+    )
+    assert read.views[0].camera.pose[2, 3] == pytest.approx(600)
 
 
 def test_the_options_are_refused_for_an_export_that_is_drawn_again(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from support.captures import bent, plane_error, take_apart
 from support.hand_ins import npy, picture, runs, write
 from support.program import examine
 
+SAMPLE = Path(__file__).parents[1] / "samples/imported-2"
 DEPTH, _, MASKS = draw(0, DISCS)
 IDS = (MASKS[0] + 2 * MASKS[1]).astype(np.uint8)
 COLOUR = np.dstack([IDS * 100, np.full_like(IDS, 90), DEPTH.astype(np.uint8)])
@@ -200,6 +202,25 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(tmp_path, name, content, m
     write(tmp_path / name, content) if content is not None else (tmp_path / name).unlink()
     assert said in run_import(*WHOLE, *more, status=2).stderr
     assert not (tmp_path / "new").exists()
+
+
+def test_a_table_that_is_labelled_too_is_still_fitted(tmp_path):
+    labels = [
+        {"image_id": stem, "category_id": 1 + bool(n), "segmentation": runs(n == IDS)}
+        for stem in ("7", "kitchen table")
+        for n in range(3)
+    ]
+    run_import(*WHOLE, "--category", 2, masks=write(tmp_path / "l.json", labels))
+    is_as_drawn(scene(tmp_path))
+
+
+def test_an_imported_exam_of_format_2_still_opens():
+    card = floor(SAMPLE)
+    assert (card.exam.fingerprint, card.exam.separate_tables) == ("c8e9c5e954ab4d38", True)
+    assert [g.pixels for g in card.arrangements[0].glasses] == [mask.sum() for mask in MASKS]
+    assert open_exam(SAMPLE).exam.scene(Key("captured", 1)).picture(1).camera.pose[
+        2, 3
+    ] == pytest.approx(600)
 
 
 def test_options_that_need_others():
