@@ -22,7 +22,7 @@ def distortion_keys(record: Any, depth: int = _DEEPEST) -> Iterator[str]:
         name = str(key).lower()
         several = isinstance(value, list | dict | str)
         named = _SINGLES.search(name) or (several and _LISTS.search(name))
-        about_model = "model" in name or "type" in name
+        about_model = ("model" in name or "type" in name) and not isinstance(value, list | dict)
         if is_fisheye(value) if about_model else named and any(_numbers(value, depth)):
             yield str(key)
         elif not named:

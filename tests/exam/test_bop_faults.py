@@ -52,6 +52,7 @@ def spellings(k1):
         {"dist_coefs": [listed]},
         {"distortion": f"{k1} 0 0 0"},
         {"k1": k1},
+        {"distortion_model": {"name": "radtan", "values": listed}},
         {"distortion": {"model": "plumb_bob", "k1": k1, "p1": 0}},
         {"distortion_coefficients": {"rows": 1, "cols": 5, "data": listed}},
         {"intrinsics": {"model": 2, "coeffs": listed}},
