@@ -4,8 +4,10 @@ import numpy as np
 
 from examiner.answers import Answers, CodedReport, decode
 from examiner.display.paint import Overlay
+from examiner.marking import measure
 from examiner.marking.choose import largest_first
 from examiner.marking.contract import Contract
+from examiner.marking.locate import is_cut_off
 from examiner.marking.match import PictureTruth, Sighting, match
 from examiner.picture import Mask
 from examiner.scene import Scene
@@ -15,8 +17,12 @@ from examiner.scorecard import GlassMarks
 class Evidence:
     """One picture's part of it."""
 
-    def __init__(self, scene: Scene, answers: Answers, station: int, contract: Contract) -> None:
-        self.station, self.contract = station, contract
+    def __init__(
+        self, scene: Scene, answers: Answers, station: int, contract: Contract, sensed: bool
+    ) -> None:
+        self.station, self.contract, self._others = station, contract, scene.others
+        self.sensed = sensed
+        """Whether the depth is a real or a noisy camera's, and not exact."""
         self.view, answer = scene.views[station - 1], answers.pictures[station - 1]
         self.grey = self.view.observed.grey_picture()
         self.failed = answer.failure is not None
@@ -44,12 +50,33 @@ class Evidence:
     def seen(self, report: CodedReport) -> Mask:
         return decode(report.seen(self.view.shape), self.view.shape)
 
+    def taker(self, glass: int) -> Sighting | None:
+        """Of other glasses' reports, the one that holds most of this glass, if any holds some."""
+        others = [s for s in self.sightings if s.glass != glass and s.owned[glass]]
+        return max(others, key=lambda sighting: sighting.owned[glass], default=None)
+
+    def share_held(self, sighting: Sighting, glass: int) -> float:
+        """Of the glass's visible pixels."""
+        return sighting.owned[glass] / max(1, sighting.truth.visible_pixels[glass - 1])
+
+    def object_under(self, sighting: Sighting) -> str | None:
+        """Such as "bottle", if the report lies mostly on an object that is no glass."""
+        number = measure.other_under(sighting)
+        return self._others[number - 1] if number else None
+
+    def is_cut_off(self, glass: int) -> bool:
+        return is_cut_off(self.view.truth.ids == glass)
+
     def overlay(self, glass: int | None, sighting: Sighting | None) -> Overlay:
-        nothing = np.zeros_like(self.view.truth.ids, bool)
+        ids = self.view.truth.ids
+        nothing = np.zeros_like(ids, bool)
         claimed = nothing if sighting is None else self.claimed(sighting.report)
         if glass is None:
-            return Overlay(claimed, nothing)
-        whole = self.contract.extent == "whole"
-        return Overlay(
-            claimed, self.view.truth.silhouette(glass) if whole else self.view.truth.ids == glass
+            return Overlay(claimed, nothing, nothing)
+        true = (
+            self.view.truth.silhouette(glass) if self.contract.extent == "whole" else ids == glass
         )
+        merged = claimed & ~true & (ids > 0)
+        if taker := self.taker(glass):
+            merged |= (ids == glass) & ~claimed & taker.seen_mask()
+        return Overlay(claimed, true, merged)

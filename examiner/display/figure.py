@@ -1,8 +1,8 @@
 """An arrangement's card as a picture. Lengths here are inches, from the top left corner."""
 
-import math
 import textwrap
 import warnings
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from examiner.display import plan as plans
-from examiner.display.card import COLUMNS, Card, Panel, Row, make_card
+from examiner.display.card import Card, make_card
 from examiner.display.paint import COLOURS
+from examiner.display.panel import Panel
 from examiner.display.text import describe_exam, percent, printable
 from examiner.errors import Refusal
 from examiner.runs.saved import SavedRun
@@ -26,7 +27,7 @@ INK, QUIET, LINE, PAPER, ACCENT = "#1c2430", "#5b6676", "#dde2e8", "#f5f6f8", "#
 _WIDTH, _MARGIN, _GAP, _LINE_HEIGHT = 12.0, 0.25, 0.14, 0.18
 _ACROSS = 4
 _PANEL = (_WIDTH - 2 * _MARGIN - (_ACROSS - 1) * _GAP) / _ACROSS
-_TRACEBACK_LINES = 14
+_TRACEBACK_LINES, _MOST_DOUBTS = 14, 8
 _LABELS = {"chosen": ("white", INK), "missed": (COLOURS["lost"], INK)}
 _KEY = (
     "A glass earns the IoU of its mask at the nearest station that shows it, if that is over 50%. "
@@ -34,9 +35,10 @@ _KEY = (
 )
 _LEGEND = {
     "covered": (0.0, COLOURS["covered"]),
-    "lost: glass that its mask left out": (1.1, COLOURS["lost"]),
-    "spilled: mask beyond its glass": (3.75, COLOURS["spilled"]),
-    "white outline: other reports": (6.25, "white"),
+    "lost: left out of its mask": (0.95, COLOURS["lost"]),
+    "spilled: mask on no glass": (2.95, COLOURS["spilled"]),
+    "merged: in another glass's mask": (5.05, COLOURS["merged"]),
+    "outline: other reports": (7.65, "white"),
 }
 
 
@@ -68,14 +70,15 @@ def draw_card(card: Card, solution: str) -> Figure:
     marks = card.marks
     title = f"{marks.family} {marks.number}, {marks.kind}: {solution}"
     _write(sheet, _MARGIN, 0.2, _clipped(title, 80), size=13, weight="bold")
-    score = f"score {percent(card.score)}"
+    score = "table right, " * bool(marks.right) + f"score {percent(card.score)}"
     _write(sheet, _WIDTH - _MARGIN, 0.2, score, size=13, weight="bold", ha="right")
     down = _legend(sheet, _panels(sheet, card, 0.6))
     for failure in marks.failures:
         down = _failure(sheet, down, failure.station, failure.reason, failure.traceback)
-    down = _rows(sheet, card.rows, down) + 0.1
-    doubts = "; ".join(f"{reason} ({count})" for reason, count in marks.doubt_reasons.items())
-    for words in [_clipped(f"Doubts: {doubts}", 160)] * bool(doubts) + [_KEY] * bool(card.rows):
+    down = _rows(sheet, card, down) + 0.1
+    reasons = Counter(marks.doubt_reasons).most_common(_MOST_DOUBTS)
+    doubts = [_clipped(f"Doubt ×{count}: {reason}", 160) for reason, count in reasons]
+    for words in doubts + [_KEY] * bool(card.rows):
         _write(sheet, _MARGIN, down, words, color=QUIET, size=8.5)
         down += 0.25
     sheet.set(xlim=(0, _WIDTH), ylim=(down, 0))
@@ -84,24 +87,34 @@ def draw_card(card: Card, solution: str) -> Figure:
 
 
 def _panels(sheet: Axes, card: Card, top: float) -> float:
+    """Each station is a column: its masks and, under them, what the camera gave."""
     count, height = len(card.panels) + bool(card.plan), 0.75 * _PANEL
-    for index in range(count):
-        line, column = divmod(index, _ACROSS)
-        left, down = _MARGIN + column * (_PANEL + _GAP), top + line * (height + 0.7)
+    step = height + 0.85
+    line_height = step + max(len(panel.given) for panel in card.panels) * (step - 0.25)
+
+    def frame(left: float, down: float, title: str, caption: str) -> Axes:
         axes = sheet.inset_axes((left, down, _PANEL, height), transform=sheet.transData)
         axes.set(xticks=[], yticks=[], facecolor=PAPER)
         axes.spines[:].set_visible(False)
+        _write(sheet, left, down + height + 0.08, title, weight="bold")
+        caption = textwrap.fill(printable(caption), 46, max_lines=3, placeholder=" …")
+        _write(sheet, left, down + height + 0.26, caption, color=QUIET, size=8.5)
+        return axes
+
+    for index in range(count):
+        line, column = divmod(index, _ACROSS)
+        left, down = _MARGIN + column * (_PANEL + _GAP), top + line * line_height
         if index < len(card.panels):
             panel = card.panels[index]
-            _picture(axes, panel)
-            title, caption = f"Station {panel.station}", panel.caption
+            _picture(frame(left, down, f"Station {panel.station}", panel.caption), panel)
+            for row, (title, image, caption) in enumerate(panel.given):
+                axes = frame(left, down + step + row * (step - 0.25), title, caption)
+                axes.imshow(np.asarray(image))
         elif card.plan:
-            _plan(axes, card.plan)
-            title, caption = "From above", "● true place, × reported, ▲ station"
-        _write(sheet, left, down + height + 0.08, title, weight="bold")
-        caption = textwrap.fill(caption, 40, max_lines=2, placeholder=" …")
-        _write(sheet, left, down + height + 0.26, caption, color=QUIET)
-    return top + math.ceil(count / _ACROSS) * (height + 0.7)
+            _plan(frame(left, down, "From above", "● true place, × reported, ▲ station"), card.plan)
+    # A plan on a line of its own has nothing under it.
+    full, last = divmod(len(card.panels) - 1, _ACROSS)
+    return top + (full + 1) * line_height + step * (bool(card.plan) and last == _ACROSS - 1)
 
 
 def _picture(axes: Axes, panel: Panel) -> None:
@@ -124,6 +137,9 @@ def _plan(axes: Axes, plan: plans.Plan) -> None:
     for number, (x, y) in enumerate(plan.stations, 1):
         axes.plot(x, y, "^", color=QUIET, ms=5)
         _write(axes, x, y + 7, f"S{number}", size=7, color=QUIET, ha="center")
+    for thing in plan.things:
+        axes.add_patch(Circle(thing.at, thing.radius, fc=LINE, ec="none"))
+        _write(axes, *thing.at, thing.kind, size=6.5, color=QUIET, ha="center", va="center")
     faces = {"found": COLOURS["covered"] + "29", "missed": COLOURS["lost"] + "b3"}
     for spot in plan.spots:
         if spot.reported:
@@ -159,18 +175,19 @@ def _failure(sheet: Axes, top: float, station: int, reason: str, traceback: str)
     return top + len(lines) * 0.15 + 0.35
 
 
-def _rows(sheet: Axes, rows: list[Row], top: float) -> float:
-    if not rows:
+def _rows(sheet: Axes, card: Card, top: float) -> float:
+    if not card.rows:
         _write(sheet, _MARGIN, top, "There are no glasses on this table.", color=QUIET)
         return top + 0.3
-    rights, remarks_at = [3.2 + 0.78 * index for index in range(len(COLUMNS))], 8.15
-    for right, title in zip(rights, COLUMNS.values(), strict=True):
+    rights = [3.1 + 0.7 * index for index in range(len(card.columns))]
+    remarks_at = rights[-1] + 0.25
+    for right, title in zip(rights, card.columns, strict=True):
         for line, words in enumerate(title.split(" ", 1)):
             _write(sheet, right, top + 0.15 * line, words, color=QUIET, size=8.5, ha="right")
     _write(sheet, remarks_at, top, "What happened", color=QUIET, size=8.5)
     top += 0.36
-    for row in rows:
-        remarks = textwrap.wrap(" ".join(row.remarks), 56)
+    for row in card.rows:
+        remarks = textwrap.wrap(printable(" ".join(row.remarks)), int(15.3 * (11.8 - remarks_at)))
         height = max(0.7, len(remarks) * _LINE_HEIGHT + 0.1)
         centre = top + height / 2
         sheet.plot([_MARGIN, _WIDTH - _MARGIN], [top, top], color=LINE, lw=0.8)
@@ -179,7 +196,7 @@ def _rows(sheet: Axes, rows: list[Row], top: float) -> float:
             axes.imshow(np.asarray(row.close_up.convert("RGB")))
             axes.set_axis_off()
         _write(sheet, 1.2, centre - 0.22, f"Glass {row.glass.glass}", weight="bold")
-        _write(sheet, 1.2, centre - 0.03, textwrap.fill(", ".join(row.result), 22), color=QUIET)
+        _write(sheet, 1.2, centre - 0.03, textwrap.fill(", ".join(row.result), 20), color=QUIET)
         for right, figure in zip(rights, row.figures, strict=True):
             _write(sheet, right, centre, figure, ha="right", va="center")
         _write(sheet, remarks_at, centre, "\n".join(remarks), size=8.5, va="center")

@@ -4,8 +4,9 @@ import base64
 import hashlib
 import heapq
 import io
+import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,48 +14,62 @@ from markupsafe import Markup
 from PIL.Image import Image
 
 from examiner.display import charts, text
-from examiner.display.card import COLUMNS, FAULTS, make_card, score_of
+from examiner.display.card import FAULTS, RARE_FAULTS, Card, is_sensed, make_card, score_of
 from examiner.display.paint import COLOURS
-from examiner.display.verdict import Verdict
+from examiner.display.verdict import Verdict, noted, worst_kind
+from examiner.exam.protocol import Exam
 from examiner.options import Progress, no_progress
 from examiner.runs.saved import SavedRun
 from examiner.runs.stored_exam import exam_of
-from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks
 
 MOST_CARDS = 300
+MOST_TRACED_CARDS = 40
+"""Where each card's pictures must be traced again, at about half a second a card."""
 MOST_CARD_BYTES = 13_000_000
 """Large or noisy pictures reach this first. It keeps any report small enough to send."""
 
 
 def report_page(run: SavedRun, progress: Progress = no_progress) -> str:
-    overview, templates = run.overview, _templates()
-    verdicts = {family: Verdict() for family in overview.families}
-    worst = heapq.nsmallest(MOST_CARDS, _noted(run, verdicts), key=_worst_first)
-    cards = _cards(run, worst, templates, progress)
-    drawn = worst[: len(cards)]
-    script, style = (
-        files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
-        for name in ("report.js", "report.css")
-    )
+    overview, exam, templates = run.overview, run.settings.exam, page_templates()
+    verdicts = {family: Verdict(overview.contract) for family in overview.families}
+    traced = bool(exam.cell and exam.cell.uses("look") and not exam.pictures)
+    scenes = exam_of(run)
+    worst = worst_of(noted(run, scenes, verdicts), MOST_TRACED_CARDS if traced else MOST_CARDS)
+    cards: list[Markup] = []
+    faults, kinds, room = Counter[str](), set[str](), MOST_CARD_BYTES
+    for card in cards_of(run, scenes, worst):
+        html = templates.get_template("card.html").render(card=card, first=not cards)
+        if (room := room - len(html.encode())) < 0 and cards:
+            break
+        cards.append(Markup(html))
+        faults.update(card.faults.keys())
+        kinds.update(card.kinds)
+        progress("drawing cards", len(cards), len(worst))
+    script = _read("report.js")
     return templates.get_template("report.html").render(
         overview=overview,
+        timing=run.settings.timing,
+        folder=shlex.quote(str(run.folder)),
         verdicts=verdicts,
         cards=cards,
-        arrangements=sum(span.count for span in overview.exam.arrangements),
-        faults={name: sum(getattr(m.counts, name) > 0 for m in drawn) for name in FAULTS},
-        kinds=sorted({kind for marks in drawn for kind in _kinds(marks)}),
-        style=Markup(style),
-        script=Markup(script),
+        traced=traced,
+        faults={n: faults[n] for n in (*FAULTS, *RARE_FAULTS) if n in FAULTS or faults[n]},
+        kinds=sorted(kinds),
+        script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _noted(run: SavedRun, verdicts: Mapping[str, Verdict]) -> Iterator[ArrangementMarks]:
-    """The marks, each added to its family's verdict in passing, so that they are read once."""
-    for marks in run.marks():
-        verdicts[marks.family].add(marks)
-        yield marks
+def worst_of(marks: Iterable[ArrangementMarks], most: int) -> list[ArrangementMarks]:
+    return heapq.nsmallest(most, marks, key=_worst_first)
+
+
+def cards_of(run: SavedRun, exam: Exam, chosen: Iterable[ArrangementMarks]) -> Iterator[Card]:
+    keys = {marks.key: marks for marks in chosen}
+    answers = {each.key: each for each in run.answers() if each.key in keys}
+    for key, marks in keys.items():
+        yield make_card(exam.scene(key), marks, answers[key], run.settings)
 
 
 def _worst_first(marks: ArrangementMarks) -> tuple[float, int, float]:
@@ -63,29 +78,7 @@ def _worst_first(marks: ArrangementMarks) -> tuple[float, int, float]:
     return 1 if score is None else score, -marks.counts.failures, -worst_place_mm
 
 
-def _cards(
-    run: SavedRun, worst: Sequence[ArrangementMarks], templates: Environment, progress: Progress
-) -> list[Markup]:
-    exam, template = exam_of(run), templates.get_template("card.html")
-    keys = {Key(marks.family, marks.number): marks for marks in worst}
-    answers = {each.key: each for each in run.answers() if each.key in keys}
-    cards: list[Markup] = []
-    room = MOST_CARD_BYTES
-    for key, marks in keys.items():
-        card = make_card(exam.scene(key), marks, answers[key], run.settings)
-        html = template.render(card=card, kinds=_kinds(marks), first=not cards)
-        if (room := room - len(html.encode())) < 0 and cards:
-            break
-        cards.append(Markup(html))
-        progress("drawing cards", len(cards), len(worst))
-    return cards
-
-
-def _kinds(marks: ArrangementMarks) -> list[str]:
-    return sorted({marks.kind, *(glass.kind for glass in marks.glasses)})
-
-
-def _templates() -> Environment:
+def page_templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("examiner.display"),
         autoescape=True,
@@ -94,16 +87,28 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         finalize=_visible,
     )
-    templates.globals.update(text=text, COLUMNS=COLUMNS, COLOURS=COLOURS, SIDE=charts.SIDE)
+    templates.globals.update(
+        text=text,
+        style=_read("report.css"),
+        is_sensed=is_sensed,
+        worst_kind=worst_kind,
+        RARE_FAULTS=RARE_FAULTS,
+        COLOURS=COLOURS,
+        SIDE=charts.SIDE,
+    )
     templates.filters.update(
         percent=text.percent,
         fixed=text.fixed,
         plural=text.plural,
         count="{:,}".format,
-        png=_png,
+        image=_image,
         commonest=lambda counts: Counter(counts).most_common(),
     )
     return templates
+
+
+def _read(name: str) -> Markup:
+    return Markup(files(__package__).joinpath("templates", name).read_text(encoding="utf-8"))
 
 
 def _visible(value: object) -> object:
@@ -113,7 +118,8 @@ def _visible(value: object) -> object:
     return value
 
 
-def _png(image: Image) -> Markup:
-    data = io.BytesIO()
-    image.save(data, "PNG")
-    return Markup("data:image/png;base64," + base64.b64encode(data.getvalue()).decode())
+def _image(image: Image) -> Markup:
+    """Painted pictures have a palette and must keep every pixel. A camera's are JPEG."""
+    data, form = io.BytesIO(), "png" if image.mode == "P" else "jpeg"
+    image.save(data, form, quality=80)
+    return Markup(f"data:image/{form};base64,{base64.b64encode(data.getvalue()).decode()}")

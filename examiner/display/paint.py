@@ -8,23 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
 
-from examiner.picture import Mask
+from examiner.picture import Floats, Mask
 
 # They differ in lightness as well as hue, so they stay apart for colour-blind readers.
-COLOURS = {"covered": "#3f9bea", "lost": "#ffe45e", "spilled": "#e0480e"}
+COLOURS = {"covered": "#3f9bea", "lost": "#ffe45e", "spilled": "#e0480e", "merged": "#7a1fa8"}
 LONGEST_SIDE = 640
 CLOSE_UP_SIDE = 240
 
 _SHADES = 32
-_LOST, _SPILLED, _OUTLINE, _SEAM = range(2 * _SHADES, 2 * _SHADES + 4)
+_LOST, _SPILLED, _MERGED, _OUTLINE, _SEAM, _MERGED_EDGE = range(2 * _SHADES, 2 * _SHADES + 6)
 _PALETTE = np.vstack(
     [
         np.linspace((18, 21, 26), (178, 182, 188), _SHADES),
         np.linspace(0.7, 1, _SHADES)[:, None] * ImageColor.getrgb(COLOURS["covered"]),
-        *(ImageColor.getrgb(colour) for colour in (COLOURS["lost"], COLOURS["spilled"], "white")),
+        *(ImageColor.getrgb(COLOURS[name]) for name in ("lost", "spilled", "merged")),
+        (255, 255, 255),
         0.6 * np.array(ImageColor.getrgb(COLOURS["lost"])),
+        (190, 140, 220),
     ]
 ).astype(np.uint8)
+_FAR_TO_NEAR = np.array([(38, 84, 96), (86, 150, 140), (200, 214, 170), (255, 250, 232)])
 
 Window = tuple[slice, slice]
 
@@ -34,19 +37,22 @@ class Overlay(NamedTuple):
 
     claimed: Mask
     true: Mask
+    merged: Mask
+    """Of those two, the pixels of one glass that are in another's mask."""
 
 
 def paint(
     grey: NDArray[np.uint8], overlays: Iterable[Overlay], outlined: Iterable[Mask], window: Window
 ) -> Image.Image:
-    """Where overlays meet, a fault hides a success: spilled is on top, then lost."""
+    """Where overlays meet, a fault hides a success: merged is on top, then spilled, then lost."""
     shades = grey[window] // (256 // _SHADES)
-    covered, lost, spilled, edges, outlines = np.zeros((5, *shades.shape), bool)
+    covered, lost, spilled, merged, edges, outlines = np.zeros((6, *shades.shape), bool)
     for overlay in overlays:
         claimed, true = overlay.claimed[window], overlay.true[window]
         covered |= claimed & true
         lost |= true & ~claimed
         spilled |= claimed & ~true
+        merged |= overlay.merged[window]
         edges |= _edge(true)
     for mask in outlined:
         outlines |= _edge(mask[window])
@@ -54,10 +60,19 @@ def paint(
     indices = np.where(covered, _SHADES + shades * ~edges, shades).astype(np.uint8)
     indices[lost] = _LOST
     indices[lost & edges & ~_edge(covered | lost)] = _SEAM  # where one glass meets another
-    indices[spilled], indices[outlines] = _SPILLED, _OUTLINE
+    indices[spilled], indices[merged] = _SPILLED, _MERGED
+    indices[merged & edges], indices[outlines] = _MERGED_EDGE, _OUTLINE
     image = Image.fromarray(np.ascontiguousarray(indices))
     image.putpalette(_PALETTE.tobytes())
     return image
+
+
+def paint_depth(depth_mm: Floats, near_mm: float, far_mm: float) -> Image.Image:
+    """Near is light, far is dark green, and no reading is black."""
+    nearness = (far_mm - depth_mm) / max(far_mm - near_mm, 1)
+    stops = np.linspace(0, 1, len(_FAR_TO_NEAR))
+    channels = [np.interp(nearness, stops, channel) for channel in _FAR_TO_NEAR.T]
+    return Image.fromarray(np.nan_to_num(np.dstack(channels)).astype(np.uint8))
 
 
 def whole_picture(shape: tuple[int, ...]) -> Window:

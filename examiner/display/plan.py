@@ -9,6 +9,7 @@ from typing import NamedTuple
 from examiner.scene import Scene
 from examiner.scorecard import ArrangementMarks
 from examiner.world.cell import Zone
+from examiner.world.others import Other
 
 WIDTH, HEIGHT = 320, 240
 _MARGIN = 16
@@ -29,6 +30,14 @@ class Spot(NamedTuple):
     """The middle of its number."""
 
 
+class Thing(NamedTuple):
+    """An object that is no glass."""
+
+    kind: str
+    at: Point
+    radius: float
+
+
 class Plan(NamedTuple):
     zone: tuple[float, float, float, float] | None
     """Left, top, width and height."""
@@ -36,6 +45,7 @@ class Plan(NamedTuple):
     spots: list[Spot]
     ruler_mm: float
     ruler: float
+    things: list[Thing]
 
 
 def plan_of(scene: Scene, marks: ArrangementMarks, zone: Zone | None) -> Plan | None:
@@ -53,6 +63,8 @@ def plan_of(scene: Scene, marks: ArrangementMarks, zone: Zone | None) -> Plan | 
         for side in (-1, 1)
         if at
     ]
+    others = [Other.model_validate(each) for each in (scene.recipe or {}).get("others", ())]
+    rims += [(o.x_mm + s * o.reach_mm, o.y_mm + s * o.reach_mm) for o in others for s in (-1, 1)]
     xs, ys = zip(*stations, *corners, *rims, *filter(None, reported), strict=True)
     scale = min(
         (WIDTH - 2 * _MARGIN) / max(max(ys) - min(ys), 100),
@@ -74,7 +86,11 @@ def plan_of(scene: Scene, marks: ArrangementMarks, zone: Zone | None) -> Plan | 
     decade = 10 ** math.floor(math.log10(60 / scale))
     ruler_mm = max(step * decade for step in (1, 2, 5) if step == 1 or step * decade * scale <= 60)
     drawn = list(map(on_sheet, stations))
-    return Plan(outline, drawn, _labelled(spots, drawn), ruler_mm, round(ruler_mm * scale, 1))
+    things = [
+        Thing(o.kind, on_sheet((o.x_mm, o.y_mm)), round(o.reach_mm * scale, 1)) for o in others
+    ]
+    ruler = round(ruler_mm * scale, 1)
+    return Plan(outline, drawn, _labelled(spots, drawn), ruler_mm, ruler, things)
 
 
 def _labelled(spots: list[Spot], stations: list[Point]) -> list[Spot]:

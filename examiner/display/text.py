@@ -15,14 +15,18 @@ from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
 
 NOTHING = "–"
+_PART_OF_WRITING = "\u200c\u200d\u200e\u200f\u061c\u180e\u0600\u0601\u0602\u0603\u0604\u06dd\u070f"
+"""Joiners, direction marks and Arabic's signs. Unlike an override, none does more than a letter."""
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def printable(text: str, *, lines: bool = False) -> str:
-    """The text with control codes spelled out, so that it cannot steer a terminal."""
+    """The text with control codes spelled out, so that it cannot steer a terminal or a page."""
     return "".join(
         ascii(char)[1:-1]
-        if unicodedata.category(char) in ("Cc", "Cf", "Cs") and not (lines and char == "\n")
+        if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+        and char not in _PART_OF_WRITING
+        and not (lines and char == "\n")
         else char
         for char in text
     )
@@ -30,7 +34,9 @@ def printable(text: str, *, lines: bool = False) -> str:
 
 def literal(text: str, style: str = "") -> Text:
     """A stranger's text, for a rich table or console: never markup."""
-    return Text(printable(text), style=style)
+    # Without a left-to-right mark after it, the figures that follow would run leftwards too.
+    leftwards = any(unicodedata.bidirectional(char) in ("R", "AL") for char in text)
+    return Text(printable(text) + "\u200e" * leftwards, style=style)
 
 
 def fixed(value: float | None, places: int = 1) -> str:

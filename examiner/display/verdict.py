@@ -2,19 +2,30 @@
 
 from array import array
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from examiner.answers import Answers
 from examiner.display.charts import FitChart, PlaceChart, fit_chart, place_chart
-from examiner.scorecard import ArrangementMarks, GlassMarks
+from examiner.display.text import percent
+from examiner.exam.protocol import Exam
+from examiner.marking.contract import Contract
+from examiner.marking.match import PictureTruth, Sighting, match
+from examiner.runs.saved import SavedRun
+from examiner.scene import Scene
+from examiner.scorecard import ArrangementMarks, Breakdown, GlassMarks
 
 CAUSES = {
     "missed": "Glasses missed",
+    "merged": "Glasses merged into one mask",
     "poor": "Masks too poor to earn anything",
     "elsewhere": "Found, but not at the due station",
     "inexact": "Masks that do not fit exactly",
     "false": "False reports, on no glass",
+    "stray": "Stray reports, mostly beside their glass",
     "surplus": "Extra reports of one glass",
     "failed": "Pictures the solution failed on",
     "unseen": "Glasses that no picture shows enough of",
@@ -31,24 +42,34 @@ class Loss(NamedTuple):
 class Verdict:
     """Give it a family's arrangements, one at a time."""
 
-    def __init__(self) -> None:
-        self._stake = 0
+    def __init__(self, contract: Contract) -> None:
+        self._contract, self._stake = contract, 0
         self._lost: defaultdict[str, float] = defaultdict(float)
         self._measures = {name: array("d") for name in _CHARTED}
         self.failures: Counter[str] = Counter()
+        self.misread = 0
 
-    def add(self, marks: ArrangementMarks) -> None:
+    def add(self, marks: ArrangementMarks, answers: Answers, scene: Callable[[], Scene]) -> None:
+        """The scene is asked for only if a glass earned nothing, to see whose mask it lay in."""
+
+        @cache
+        def seen(station: int) -> list[Sighting]:
+            truth = PictureTruth(scene().views[station - 1], station, len(marks.glasses))
+            return match(answers.pictures[station - 1].reports, truth, self._contract)[0]
+
         counted = [glass for glass in marks.glasses if glass.status != "ignored"]
-        failed_at = {failure.station for failure in marks.failures}
         for glass in counted:
-            self._lost[_cause(glass, failed_at)] += 1 - glass.earned
+            self._lost[_cause(glass, answers, seen)] += 1 - glass.earned
+            self.misread += bool(glass.misread)
             if glass.status == "found":
                 for name, values in self._measures.items():
                     values.append(np.nan if (value := getattr(glass, name)) is None else value)
         self._stake += marks.stake
-        self._lost["surplus"] += marks.counts.surplus
+        surplus, strays = marks.counts.surplus, marks.strays_in_stake
+        self._lost["surplus"] += surplus
+        self._lost["stray"] += strays
         # Not counts.false, which under keep=by-place leaves out some that the score takes.
-        self._lost["false"] += marks.stake - len(counted) - marks.counts.surplus
+        self._lost["false"] += marks.stake - len(counted) - surplus - strays
         self.failures.update(failure.reason for failure in marks.failures)
 
     def losses(self) -> list[Loss]:
@@ -63,13 +84,40 @@ class Verdict:
         return place_chart(*(np.array(self._measures[name]) for name in _CHARTED[2:]))
 
 
-def _cause(glass: GlassMarks, failed_at: set[int]) -> str:
+def _cause(glass: GlassMarks, answers: Answers, seen: Callable[[int], list[Sighting]]) -> str:
+    if (due := glass.due_station) is None:
+        return "unseen"
+    if glass.merged and glass.station == due:
+        return "merged"
     if glass.earned:
         return "inexact"
-    if glass.due_station is None:
-        return "unseen"
-    if glass.due_station in failed_at:
+    if (answer := answers.pictures[due - 1]).failure:
         return "failed"
+    # One report holds over half of it, and no less of other glasses.
+    if answer.reports and any(
+        glass.visible_pixels[due - 1] < 2 * each.owned[glass.glass] <= sum(each.owned[1:])
+        for each in seen(due)
+    ):
+        return "merged"
     if glass.status == "missed":
         return "missed"
-    return "poor" if glass.station == glass.due_station else "elsewhere"
+    return "poor" if glass.station == due else "elsewhere"
+
+
+def noted(run: SavedRun, exam: Exam, verdicts: Mapping[str, Verdict]) -> Iterator[ArrangementMarks]:
+    """The run's marks, each added to its family's verdict in passing, so they are read once."""
+    for marks, answers in zip(run.marks(), run.answers(), strict=True):
+        verdicts[marks.family].add(marks, answers, cache(partial(exam.scene, marks.key)))
+        yield marks
+
+
+def worst_kind(family: Breakdown) -> str | None:
+    """The kind of glass with the lowest score. None if no kind is to be seen to do better."""
+    scores = {
+        kind: summary.score
+        for kind, summary in family.by_kind.items()
+        if summary.score is not None and summary.counts.put_out > summary.counts.ignored
+    }
+    if len(set(map(percent, scores.values()))) < 2:
+        return None
+    return min(scores, key=scores.__getitem__)

@@ -46,6 +46,7 @@ def test_a_secret_exam_is_drawn_without_its_secret(tmp_path):
     sit(*ONE, "--secret-file", write(tmp_path / "secret", secret))
     (tmp_path / "secret").unlink()
     page = report(tmp_path)
+    assert "reveals the answers" in page.partition("<h1>")[0]
     assert secret not in page and page.count('alt="Glass') == len(rows()) > 0
     assert "It was due" not in page  # as it would be said of masks laid over other glasses
 
@@ -54,7 +55,7 @@ def test_a_graded_hand_in(tmp_path):
     examine("export", "exam", "--family", "ordinary", "--arrangement", 3, "--labels")
     graded = examine("grade", "exam/ids", "--exam", "exam", "--workers", 1, "--out", "run")
     assert "examine report run" in graded.stderr
-    assert "Nothing was lost" in report(tmp_path)
+    assert "Nothing was lost" in (page := report(tmp_path)) and "reveals the answers" not in page
 
 
 def test_an_empty_table(tmp_path):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,11 +10,14 @@ import pytest
 from PIL import ImageColor
 
 from examiner import Contract, Report
-from examiner.answers import Answer, Answers
+from examiner.answers import Answer
 from examiner.display.card import make_card
 from examiner.display.paint import COLOURS
-from examiner.display.verdict import CAUSES, Verdict
+from examiner.display.verdict import CAUSES, Verdict, worst_kind
+from examiner.evaluator import mark
 from examiner.marking.mark import Marker
+from examiner.marking.summary import Tally
+from examiner.scene import Observation
 from examiner.scorecard import Failure
 from support.painted import SHAPE, box, scene
 
@@ -22,7 +26,7 @@ ONE, TWO = scene([-20], {1: A}), scene([-20, -20], {1: A, 2: B})  # due at stati
 LEFT, RIGHT = box(10, 30, 10, 22), box(10, 30, 22, 30)
 
 
-def card(painted, at, failed=None, **clauses):
+def marked(painted, at, failed=None, **clauses):
     """`at` is {station: masks or reports}."""
     contract = Contract(**clauses)
     reports = [
@@ -32,16 +36,42 @@ def card(painted, at, failed=None, **clauses):
     if failed:
         failures.append(Failure(station=failed, cause="error", reason="no"))
         pictures[failed - 1] = Answer(size=SHAPE, failure=failures[0])
-    marks = Marker(painted, contract).mark(pictures)
-    settings = SimpleNamespace(contract=contract, exam=SimpleNamespace(cell=None))
-    return make_card(painted, marks, Answers(family="", number=1, pictures=pictures), settings)
+    return mark(Marker(painted, contract), pictures)
+
+
+def card(painted, at, failed=None, **clauses):
+    answers, marks, *_ = marked(painted, at, failed, **clauses)
+    settings = SimpleNamespace(contract=Contract(**clauses), exam=SimpleNamespace(cell=None))
+    return make_card(painted, marks, answers, settings)
+
+
+def verdict_on(*cases, **clauses):
+    """Each case is the first arguments of `marked`."""
+    verdict = Verdict(Contract(**clauses))
+    for case in cases:
+        answers, marks, *_ = marked(*case, **clauses)
+        verdict.add(marks, answers, lambda painted=case[0]: painted)
+    return verdict
+
+
+def losses(verdict):
+    names = {words: name for name, words in CAUSES.items()}
+    return {names[cause]: share for cause, share in verdict.losses()}
+
+
+def observing(painted, observation):
+    views = tuple(replace(view, observe=lambda: observation) for view in painted.views)
+    return replace(painted, views=views)
+
+
+def exactly(image, name):
+    return (np.asarray(image.convert("RGB")) == ImageColor.getrgb(COLOURS[name])).all(2)
 
 
 def colours(image):
     """Where the picture is covered, lost and spilled."""
     pixels = np.asarray(image.convert("RGB")).astype(int)
-    lost, spilled = ((pixels == ImageColor.getrgb(COLOURS[n])).all(2) for n in ("lost", "spilled"))
-    return pixels[..., 2] - pixels[..., 0] > 100, lost, spilled
+    return pixels[..., 2] - pixels[..., 0] > 100, exactly(image, "lost"), exactly(image, "spilled")
 
 
 def test_each_pixel_has_the_colour_of_its_mark():
@@ -101,8 +131,9 @@ def test_the_last_glass_is_told_what_happened_to_it(made, words):
 
 
 def test_no_report_is_said_to_be_dropped_unless_places_were_fused():
-    assert card(SLIVER, {1: [A], 2: [A]}).rows[0].remarks == [
-        "Its report at station 1, where it was due, decides what it earns."
+    assert card(SLIVER, {1: [A], 2: [A]}).rows[0].remarks[:2] == [
+        "Its report at station 1, where it was due, decides what it earns.",
+        "It is measured at station 2.",
     ]
 
 
@@ -127,19 +158,108 @@ def test_the_plan_is_to_scale_and_lies_as_the_standard_pictures_do():
 
 @pytest.mark.parametrize("keep", ["nearest-reporting", "by-place"])
 def test_the_losses_name_their_causes_and_add_up_with_the_score(keep):
-    verdict = Verdict()
-    for at in ({2: [LEFT, RIGHT]}, {2: [RIGHT]}, {1: [A]}, {2: [TABLE, TABLE]}, {2: [A]}):
-        verdict.add(card(ONE, at, keep=keep).marks)
-    verdict.add(card(ONE, {}, failed=2, keep=keep).marks)
-    verdict.add(card(scene([0], {}), {}, keep=keep).marks)
-    lost = dict.fromkeys(CAUSES, 0.1) | {"inexact": 0.04, "false": 0.2}  # 1.6 of 10 is earned
-    assert dict(verdict.losses()) == pytest.approx({CAUSES[name]: lost[name] for name in lost})
+    answers = ({2: [LEFT, RIGHT]}, {2: [RIGHT]}, {1: [A]}, {2: [TABLE, TABLE]}, {2: [A]})
+    cases = [(ONE, at) for at in answers] + [(ONE, {}, 2), (scene([0], {}), {})]
+    cases += [(ONE, {1: [A | box(30, 60, 0, 40)], 2: [A]}), (TWO, {2: [A | B]})]
+    lost = dict.fromkeys(CAUSES, 1) | {"inexact": 0.4, "false": 2, "merged": 1 + 3 / 7}
+    stake = 14  # 10 glasses, 2 false, 1 stray, 1 surplus
+    assert losses(verdict_on(*cases, keep=keep)) == pytest.approx(
+        {name: points / stake for name, points in lost.items()}
+    )
+    earned = sum(marked(*case, keep=keep).marks.earnings for case in cases)
+    assert earned + sum(lost.values()) == pytest.approx(stake)
+
+
+C = box(10, 30, 45, 60)
+THREE = scene([-20] * 3, {1: A, 2: B, 3: C})
+
+
+def test_one_mask_over_three_glasses_is_painted_and_blamed_as_merging():
+    at = {1: [B], 2: [A | B | C]}  # glass 2 is found elsewhere, and glass 3 nowhere
+    made = card(THREE, at)
+    inside = box(11, 29, 31, 44) | box(11, 29, 46, 59)  # each keeps a light edge
+    assert np.array_equal(exactly(made.panels[1].image, "merged"), inside)
+    assert not exactly(made.panels[1].image, "lost").any()
+    assert [row.remarks[0] for row in made.rows] == [
+        "Merged with glasses 2, 3.",
+        *["It was due at station 2, where glass 1's mask took 100% of it."] * 2,
+    ]
+    assert losses(verdict_on((THREE, at))) == {"merged": 1}
+
+
+@pytest.mark.parametrize("extent", ["visible", "whole"])
+def test_a_glass_that_only_stands_behind_a_masked_one_is_missed_and_not_merged(extent):
+    behind = scene([-20, -20], {1: A, 2: box(10, 30, 30, 36)}, whole={2: box(10, 30, 15, 36)})
+    assert losses(verdict_on((behind, {2: [A]}), extent=extent)) == {"missed": 0.5}
+
+
+def test_a_mask_that_is_set_aside_merges_nothing():
+    unsure = (TWO, {2: [Report(A | B, None, 0.1)]})
+    assert losses(verdict_on(unsure, min_confidence=0.5)) == {"missed": 1}
+
+
+def test_the_worst_kind_is_named_only_if_another_does_better():
+    def worst(*masks):
+        tally, mixed = Tally(), scene([-20, -20], {1: A, 2: B}, kinds=["straight", "tapered"])
+        tally.add(marked(mixed, {2: masks}).marks, 0)
+        return worst_kind(tally.breakdown())
+
+    assert [worst(A), worst(B), worst(A, B, TABLE), worst()] == ["tapered", "straight", None, None]
+
+
+def test_a_report_on_a_bottle_is_said_to_be():
+    bottle = TABLE | box(30, 60, 10, 30)
+    truths = [replace(v, truth=replace(v.truth, others=bottle.astype(np.uint8))) for v in ONE.views]
+    made = card(
+        replace(ONE, views=tuple(truths), others=("bottle",)), {1: [TABLE], 2: [A | bottle]}
+    )
+    assert "1 false report; took for a glass: bottle" in made.panels[0].caption
+    assert "bottle" in [label.text for label in made.panels[1].labels]
+    assert "69% of it on no glass: it took the bottle for a glass" in made.rows[0].remarks[0]
+    assert (made.faults["objects"], made.faults["stray"]) == (2, 1)
+
+
+def test_a_full_mask_with_a_far_place_is_told_why():
+    def said(painted, mask):
+        made = card(painted, {2: [mask]})
+        assert made.rows[0].figures[2] == "100.0"
+        return " ".join(made.rows[0].remarks)
+
+    near = box(10, 31, 0, 8)  # its middle is (3.5, -20), for a true (0, -20)
+    assert "place" not in said(scene([-20], {1: near}), near)
+    cut = box(10, 31, 0, 21)
+    assert "even a perfect mask is 10.0 mm out: the picture's edge cuts the glass off" in said(
+        scene([-20], {1: cut}), cut
+    )
+    tall = box(10, 31, 40, 60)
+    depth = np.select([near, tall], [400, 380], 500).astype(np.float32)
+    both = observing(scene([-20, -20], {1: near, 2: tall}), Observation(depth))
+    assert "highest points, and all of those are on glass 2" in said(
+        both, near | box(10, 12, 40, 42)
+    )
+    assert "It has no place: its mask holds under 100 depth readings" in said(
+        scene([-20], {1: near}, unread=near), near
+    )
+
+
+def test_the_colour_and_the_depth_are_shown_as_far_as_the_camera_gave_them():
+    colour = np.random.default_rng(0).integers(0, 256, (*SHAPE, 3), np.uint8)
+    depth = np.select([LEFT, RIGHT], [400, np.nan], 500).astype(np.float32)
+    photo, sensed = card(observing(ONE, Observation(depth, colour=colour)), {}).panels[0].given
+    assert np.array_equal(photo.image, colour)
+    assert sensed.caption == "400 (light) to 500 mm; 3.3% unread (black)"
+    light = np.asarray(sensed.image).sum(2)
+    assert light[LEFT].min() > light[TABLE].max() > light[RIGHT].max() == 0
+    alone = replace(observing(ONE, Observation(depth * np.nan, colour=colour)), posed=False)
+    made = card(alone, {2: [A]})
+    assert [given.title for given in made.panels[0].given] == ["Colour"]
+    assert made.columns == ["Station", "Earned %", "Coverage %", "Spill %"] and not made.plan
 
 
 def test_the_charts_tell_too_little_from_too_much_and_the_masks_error_from_the_floors():
-    verdict, centred = Verdict(), scene([-19.5], {1: box(10, 30, 0, 21)})  # the floor is 10 mm out
-    for mask in (box(10, 30, 0, 21), box(10, 30, 10, 21), box(10, 30, 10, 21), box(0, 40, 0, 21)):
-        verdict.add(card(centred, {2: [mask]}).marks)
+    centred = scene([-19.5], {1: box(10, 30, 0, 21)})  # the floor is 10 mm out
+    masks = (box(10, 30, 0, 21), box(10, 30, 10, 21), box(10, 30, 10, 21), box(0, 40, 0, 21))
+    verdict = verdict_on(*((centred, {2: [mask]}) for mask in masks))
     assert verdict.fit().regions == {(False, False): 1, (True, False): 2, (False, True): 1}
     places = verdict.places()
     assert (places.mean_mm, places.floor_mean_mm) == pytest.approx((12.5, 10))

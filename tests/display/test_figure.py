@@ -11,8 +11,8 @@ def test_a_solutions_words_are_drawn_as_written_whatever_the_users_style(lossy, 
     with matplotlib.rc_context({"text.usetex": True}):
         save_card(lossy, Key(failed.family, failed.number), tmp_path / "card.svg")
     drawn = (tmp_path / "card.svg").read_text(encoding="utf-8")  # each text is named in a comment
-    assert "Station 2 failed: ValueError" in drawn and "Traceback" in drawn
-    assert markup not in drawn and drawn.count(r"$\nosuch$") == 4  # name, reason, traceback, doubt
+    assert "Station 2 failed: ValueError" in drawn and "wide wide" in drawn
+    assert markup not in drawn and drawn.count(r"$\nosuch$") == 3  # name, reason, doubt
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
 import html
 import re
+from pathlib import Path
 
 import pytest
 
+import examiner
 from examiner.display import page
+from examiner.display.text import literal, printable
+from examiner.runs.saved import SavedRun
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +35,7 @@ def test_the_tables_figures_are_the_scorecards_beside_the_floors(lossy, report):
     pairs += [(summary, family.floor.by_kind[kind]) for kind, summary in family.by_kind.items()]
     for label, shown in {
         "Score": lambda summary: f"{100 * summary.score:.1f}",
+        "Placed %": lambda summary: f"{100 * summary.placed:.1f}",
         "Split": lambda summary: str(summary.counts.split),
         "Coverage %": lambda summary: f"{100 * summary.coverage.median:.1f}",
         "Paired floor mm": lambda summary: f"{summary.floor_place_mm.median:.1f}",
@@ -41,7 +46,7 @@ def test_the_tables_figures_are_the_scorecards_beside_the_floors(lossy, report):
 
 def test_a_solutions_words_stay_text(report, markup):
     assert '<b id="mine">' not in report and "\u202e" not in report
-    for before in ("<h1>", "Doubts: ", "failed:</b> ValueError: ", "\nValueError: "):
+    for before in ("<h1><bdi>", ";\\s*<bdi>", "failed:</b> <bdi>ValueError: ", "\nValueError: "):
         assert html.unescape(re.search(f"{before}([^<]*)", report)[1]).count(markup) == 1
     assert "Traceback (most recent call last)" in report
 
@@ -55,5 +60,46 @@ def test_a_long_run_keeps_its_figures_and_says_what_is_drawn(
     monkeypatch.setattr(page, limit, to)
     cut = page.report_page(lossy)
     assert cards(cut) == cards(report)[:drawn]
-    assert f"Only the worst {drawn} of 6 arrangements" in cut
+    assert f"Only the worst {drawn} of 8 arrangements" in cut
     assert verdict(cut) == verdict(report)
+
+
+def test_the_losses_and_the_score_add_up_to_100(lossy, report):
+    for family, box in zip(
+        lossy.overview.families.values(), report.split("<article")[1:], strict=True
+    ):
+        lost = re.findall(r"<td>([\d.]+)</td>", box.partition("</article>")[0])
+        assert 100 * family.score + sum(map(float, lost)) == pytest.approx(100, abs=0.3)
+    assert "Glasses merged into one mask" in report and "A picture took" in report
+    assert "misread" not in report.lower() and 'class="given"' not in report  # the depth is exact
+
+
+def test_a_run_of_format_1_shows_nothing_of_the_marks_that_it_lacks():
+    report = page.report_page(SavedRun(Path(__file__).parents[1] / "samples/run-1"))
+    words = re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", report, flags=re.DOTALL).lower()
+    assert len(cards(report)) == 2
+    lacking = ("stray", "placed", "right", "without a place", "too far", "height", "picture took")
+    assert [each for each in lacking if each in words] == []
+
+
+def test_a_condition_shows_its_depth_its_objects_and_its_own_marks(tmp_path):
+    def raised(picture):
+        return [picture.points_mm[..., 2] > 8]
+
+    exam = {"condition": "cluttered", "family": "ordinary", "count": 1, "workers": 1}
+    examiner.run(raised, out=tmp_path / "run", **exam)
+    run = SavedRun(tmp_path / "run")
+    report = page.report_page(run)
+    assert "cluttered" in report.partition("</header>")[0] and "Height error mm" in report
+    assert report.count("data:image/jpeg") == 3
+    assert report.count('class="thing"') == len(next(run.labels()).recipe["others"]) > 0
+
+
+def test_writing_is_kept_and_codes_that_steer_are_spelled_out():
+    persian, hebrew = (
+        "\u0646\u0645\u06cc\u200c\u062f\u0627\u0646\u0645",
+        "\u05d0\u05d5\u05e8\u200f!",
+    )
+    assert printable(persian + hebrew) == persian + hebrew
+    assert literal(hebrew).plain == hebrew + "\u200e" and literal("light").plain == "light"
+    assert printable("\u202e\u2067\u2069\u2029\x1b") == r"\u202e\u2067\u2069\u2029\x1b"

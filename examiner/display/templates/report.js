@@ -1,8 +1,11 @@
 "use strict";
+// The address names the open card and the filters: #crowded-10004?fault=merged&kind=stemmed
 const form = document.getElementById("filters");
 const opener = document.getElementById("open-all");
+const absent = document.getElementById("absent");
 const cards = [...document.querySelectorAll(".card")];
 const shown = () => cards.filter((card) => !card.hidden);
+let current = null;
 
 function filter() {
   const { fault, kind, family } = Object.fromEntries(new FormData(form));
@@ -13,27 +16,80 @@ function filter() {
       (!family || card.dataset.family === family)
     );
   }
-  const left = shown();
-  if (left.length) left[0].open = true;
-  document.getElementById("shown").textContent = `${left.length} of ${cards.length} shown`;
+  document.getElementById("shown").textContent = `${shown().length} of ${cards.length} shown`;
 }
 
-// A link such as report.html#ordinary-10038 opens that card.
-function follow() {
-  const card = document.querySelector(".card:target");
-  if (!card) return;
+function setFilters(wanted) {
   form.reset();
+  for (const control of form.querySelectorAll("option, input:enabled")) {
+    if (control.value !== wanted.get(control.name ?? control.parentNode.name)) continue;
+    control[control.name ? "checked" : "selected"] = true;
+  }
   filter();
-  card.open = true;
-  card.scrollIntoView();
 }
 
+function writeAddress() {
+  const query = `${new URLSearchParams([...new FormData(form)].filter(([, value]) => value))}`;
+  const name = current ? encodeURIComponent(current.id) : "arrangements";
+  history.replaceState(null, "", `#${name}${query && "?"}${query}`);
+  history.scrollRestoration = "manual"; // a reload goes to the card, and not to the old offset
+  absent.hidden = true;
+}
+
+function sayAbsent(family, number) {
+  const holds = (span) =>
+    span.family === family && span.first <= number && number < span.first + span.count;
+  if (JSON.parse(absent.dataset.spans).some(holds)) {
+    const command = document.createElement("code");
+    command.textContent =
+      `examine show ${absent.dataset.folder} --family ${family} --arrangement ${number}` +
+      " --figure card.png";
+    absent.replaceChildren(`${family} ${number} is not among the cards drawn. To draw it: `, command);
+  } else {
+    absent.replaceChildren(`This run has no ${family} ${number}.`);
+  }
+  absent.hidden = false;
+  absent.scrollIntoView({ block: "center" });
+}
+
+function follow() {
+  const [coded, query] = location.hash.slice(1).split("?");
+  const name = new URLSearchParams(`name=${coded}`).get("name");
+  const target = document.getElementById(name);
+  const card = cards.includes(target) ? target : null;
+  absent.hidden = true;
+  if (card || query) setFilters(new URLSearchParams(query));
+  if (card) {
+    if (card.hidden) setFilters(new URLSearchParams());
+    card.open = true;
+    current = card;
+    writeAddress();
+  }
+  const [, family, number] = name.match(/^(.+)-(\d+)$/) ?? [];
+  if (target) target.scrollIntoView();
+  else if (family) sayAbsent(family, Number(number));
+}
+
+form.addEventListener("change", () => {
+  filter();
+  if (!current || current.hidden) current = shown()[0] ?? null;
+  if (current) current.open = true;
+  writeAddress();
+});
+for (const card of cards) {
+  card.querySelector("summary").addEventListener("click", () => {
+    if (!card.open) current = card; // the click has yet to open it
+    else if (current === card) current = null;
+    writeAddress();
+  });
+}
 opener.addEventListener("click", () => {
   const open = opener.textContent === "Open all";
   for (const card of open ? shown() : cards) card.open = open;
   opener.textContent = open ? "Close all" : "Open all";
+  if (!open) current = null;
+  writeAddress();
 });
-form.addEventListener("change", filter);
-addEventListener("hashchange", follow);
+addEventListener("popstate", follow); // unlike hashchange, it also comes for the same link again
 addEventListener("load", follow);
 filter();
