@@ -9,9 +9,10 @@ from typing import Any
 from examiner.api.arguments import check_types
 from examiner.api.scorecard import Scorecard, scorecard_of
 from examiner.errors import Refusal, warn
-from examiner.ranking import comparison
-from examiner.ranking.comparable import Entrant
-from examiner.runs.compare import entrant_of, runs_in
+from examiner.ranking import comparison, table
+from examiner.ranking.comparable import Entrant, marked_again_notes
+from examiner.ranking.rank import compare_runs
+from examiner.runs.compare import entrant_of, needs_marking_again, runs_in
 from examiner.runs.saved import FORMAT, SavedRun
 from examiner.settings import AnyPath
 
@@ -32,6 +33,24 @@ class Comparison(comparison.Comparison):
         from examiner.display.comparison import as_markdown
 
         return as_markdown(self)
+
+
+class Table(table.Table):
+    """What `compare` returns for several conditions."""
+
+    def __str__(self) -> str:
+        from examiner.display.table import for_terminal
+        from examiner.display.text import as_text
+
+        return as_text(for_terminal(self, {}))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_markdown_(self) -> str:
+        from examiner.display.table import as_markdown
+
+        return as_markdown(self, {})
 
 
 def open_run(run: AnyPath) -> Scorecard:
@@ -64,25 +83,25 @@ def saved_run_of(run: object) -> SavedRun:
     return SavedRun(run)
 
 
-def compare(*runs: Any, by: str = "score") -> Comparison:
+def compare(*runs: Any, by: str | None = None) -> Comparison | Table:
     """Rank runs of one exam, and say which gaps are more than the luck of the draw.
 
     Args:
         runs: scorecards, saved runs' folders or a batch's folder; or one list of those; or one
             mapping from the name that each is to have.
-        by: the figure to rank by, as for `examine compare --by`.
+        by: the figure to rank by, as for `examine compare --by`. By default the score, or `placed`
+            where the cameras differ.
 
     Returns:
         The comparison. Printed, it is the command's tables. `rankings[0].standings` is the whole
         exam's order; for two runs, `head_to_head.gaps["score"]` is the second less the first.
+        Runs under several conditions give the table instead, whose `choices` are best first.
 
     Example:
         >>> rules, floor = (examiner.run(name, count=4) for name in ("rules", "floor"))
         >>> [each.run for each in examiner.compare(rules, floor).rankings[0].standings]
         ['floor', 'rules']
     """
-    from examiner.ranking.rank import compare_runs, needs_todays_rules
-
     check_types({"by": by})
     names = None
     if len(runs) == 1 and isinstance(runs[0], Mapping):
@@ -96,14 +115,19 @@ def compare(*runs: Any, by: str = "score") -> Comparison:
         given = [run if isinstance(run, Scorecard) else saved_run_of(run) for run in runs]
     if not given:
         raise Refusal("Give the scorecards or saved runs to compare.")
-    formats = {
-        each.format if isinstance(each, Scorecard) else each.settings.format for each in given
-    }
-    again = len(formats) > 1 or needs_todays_rules(by)
-    compared = compare_runs([_entrant(each, again) for each in given], by, names)
-    for text in compared.notes:
+    heads = [each if isinstance(each, Scorecard) else each.settings for each in given]
+    again = needs_marking_again((h.format for h in heads), (h.exam for h in heads), by)
+    entrants = [_entrant(each, again) for each in given]
+    if names:
+        entrants = [each._replace(name=name) for each, name in zip(entrants, names, strict=True)]
+    compared: Comparison | Table
+    if table.is_table(entrants):
+        compared = Table(**vars(table.tabulate(entrants, by)))
+    else:
+        compared = Comparison(**vars(compare_runs(entrants, by)))
+    for text in marked_again_notes({str(each.folder): each for each in entrants}):
         warn(text)
-    return Comparison(**vars(compared))
+    return compared
 
 
 def _entrant(run: Scorecard | SavedRun, again: bool) -> Entrant:
@@ -111,4 +135,6 @@ def _entrant(run: Scorecard | SavedRun, again: bool) -> Entrant:
         return entrant_of(run, again=again)
     if again and run.format < FORMAT:
         return entrant_of(saved_run_of(run), again=True)
-    return Entrant(run.solution, run.exam, run.contract, lambda: run.arrangements, run._folder)
+    seconds = (run._timing.median_s, run._timing.p95_s) if run._timing else None
+    facts = run.solution, run.exam, run.contract, lambda: run.arrangements, run._folder
+    return Entrant(*facts, seconds=seconds)

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from examiner.runs.saved import SavedRun
+from examiner.runs.saved import SavedRun, Timing
 from examiner.scorecard import ArrangementMarks, Overview
 
 
@@ -33,6 +33,8 @@ class Scorecard(Overview):
     arrangements: tuple[ArrangementMarks, ...]
     _folder: Path | None = PrivateAttr(None)
     """Its saved run, if it has one."""
+    _timing: Timing | None = PrivateAttr(None)
+    """Shown with it, and no part of it: marks must be repeatable."""
 
     @classmethod
     def of(cls, overview: Overview, arrangements: Iterable[ArrangementMarks]) -> "Scorecard":
@@ -55,7 +57,7 @@ class Scorecard(Overview):
         return [dict(zip(map(str, header), row, strict=True)) for row in rows]
 
     def __eq__(self, other: object) -> bool:
-        """Where it is saved is no part of it."""
+        """Where it is saved, and how long it took, are no part of it."""
         return isinstance(other, Scorecard) and vars(self) == vars(other)
 
     def __str__(self) -> str:
@@ -75,11 +77,12 @@ class Scorecard(Overview):
         from examiner.display.arrangement import run_parts
         from examiner.display.text import literal
 
-        return [*run_parts(self, iter(self.arrangements)), *map(literal, self.notes)]
+        return [*run_parts(self, iter(self.arrangements), self._timing), *map(literal, self.notes)]
 
 
 def scorecard_of(run: SavedRun, *, kept: bool = True) -> Scorecard:
     """`kept` says that the folder will still be there."""
     card = Scorecard.of(run.overview, run.marks())
     card._folder = run.folder.absolute() if kept else None
+    card._timing = run.settings.timing
     return card

@@ -1,8 +1,5 @@
 """The `examine` program: its commands, and what becomes of a refusal."""
 
-import os
-import signal
-import sys
 import warnings
 from collections.abc import Callable
 from functools import partial, wraps
@@ -63,8 +60,6 @@ def _plainly(command: Callable[..., None]) -> Callable[..., None]:
             with warnings.catch_warnings(action="always", category=Notice):
                 warnings.showwarning = partial(_show_warning, warnings.showwarning)
                 command(**arguments)
-        except BrokenPipeError:
-            raise  # as in `| head`, which the command-line library ends quietly
         except (Refusal, OSError, KeyboardInterrupt) as error:
             console.note("\n".join([_message(error), *getattr(error, "__notes__", ())]), "red")
             stopped = isinstance(error, KeyboardInterrupt)
@@ -93,17 +88,3 @@ for _command in (
     *(export, import_, grade, train, solutions, cell, check_renderer),
 ):
     app.command(_command.__name__.strip("_").replace("_", "-"))(_plainly(_command))
-
-
-def _stop_as_on_ctrl_c(number: signal.Signals) -> None:
-    """So that a solution's processes are ended, and the way to resume is told."""
-    if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
-        signal.signal(number, signal.default_int_handler)
-        os.register_at_fork(after_in_child=lambda: signal.signal(number, signal.SIG_DFL))
-
-
-def main() -> None:
-    if sys.platform != "win32":
-        _stop_as_on_ctrl_c(signal.SIGTERM)
-        _stop_as_on_ctrl_c(signal.SIGHUP)
-    app()

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from typing import IO
 
 from rich.console import Console, RenderableType
 
@@ -13,30 +14,45 @@ from examiner.options import Progress
 MARKED, FAILED, REFUSED, CHECK_FAILED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        self.quiet = True
+        _write_nowhere(self.file)
+
+
+def _write_nowhere(stream: IO[str]) -> None:
+    """The reader has gone, as `| head` does. The work and the exit status must not depend on it."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def show(*results: RenderableType) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
+    console = _Console(highlight=False, markup=False, emoji=False)
     for result in results:
         console.print(result)
 
 
 def write(text: str) -> None:
     """Output for programs (JSON, CSV, TOML): UTF-8, exactly as given."""
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _write_nowhere(sys.stdout)
 
 
 def note(text: str, style: str = "") -> None:
     from examiner.display.text import printable
 
-    console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    console = _Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
     console.print(printable(text, lines=True), style=style)
 
 
-def one_output(**flags: bool) -> None:
-    """Refuse two formats at once, such as --json with --csv."""
+def one_output(**flags: bool) -> str | None:
+    """The format that is asked for, if any. Two at once are refused."""
     if len(chosen := [f"--{name}" for name, given in flags.items() if given]) > 1:
         raise Refusal(f"{' and '.join(chosen)} both write to standard output. Choose one.")
+    return chosen[0].removeprefix("--") if chosen else None
 
 
 @contextmanager
@@ -44,7 +60,7 @@ def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere, as in a log, a line now and then."""
     from rich import progress
 
-    console = Console(stderr=True)
+    console = _Console(stderr=True)
     if not console.is_terminal:
         yield _occasional_lines()
         return

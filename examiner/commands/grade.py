@@ -37,6 +37,7 @@ def grade(
     contract: options.Contract = None,
     set: options.Set = None,
     coco: options.Coco = None,
+    require: options.Require = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,
@@ -45,13 +46,13 @@ def grade(
 ) -> None:
     """Mark files of masks. Each is saved as a run."""
     keep_to_one_thread()
-    from examiner.commands.present import mark_all
+    from examiner.commands.present import Output, mark_all
     from examiner.executors.executor import Executor
     from examiner.runs.request import Request
     from examiner.runs.rescore import grade_submissions
     from examiner.runs.saved import SavedRun
 
-    console.one_output(json=json, csv=csv)
+    output = Output.of(require, json=json, csv=csv)
     request, executor = Request.among(locals()), Executor(workers, scheduler)
     request.choose()  # a fault in what they share is refused once, not row by row
 
@@ -61,4 +62,4 @@ def grade(
             here = replace(executor, progress=progress)
             return list(grade_submissions(hand_ins, request, here, category))
 
-    mark_all(submissions, mark, out, json, csv)
+    mark_all(submissions, mark, out, output)

@@ -88,6 +88,15 @@ SolutionOption = Annotated[
     Option("--option", metavar="KEY=VALUE", help="Handed to the solution. Repeatable."),
 ]
 
+Require = Annotated[
+    list[str] | None,
+    Option(
+        metavar='"score>=0.95"',
+        help="Exit 3 unless this holds: a figure of compare --by, or failures. Repeatable.",
+        rich_help_panel=MARKING,
+    ),
+]
+
 Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The run's folder; default: new in runs/.", rich_help_panel=OUTPUT),

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from typer import Exit
 
@@ -14,8 +14,10 @@ from examiner.display.arrangement import run_parts
 from examiner.display.batch import Entry, batch_parts, batch_rows
 from examiner.display.text import csv_text, plural
 from examiner.errors import OurTrouble, Refusal
+from examiner.files import replace_text
 from examiner.marking.summary import summarise
 from examiner.plugins.solver import where_it_failed
+from examiner.ranking.gate import Requirement
 from examiner.runs.compare import TABLE
 from examiner.runs.folders import folder_names, new_folder
 from examiner.runs.loop import Changed
@@ -24,6 +26,30 @@ from examiner.runs.writer import refuse_if_used
 
 Mark = Callable[[Sequence[tuple[str, Path]]], Iterable[SavedRun | Refusal]]
 """Given solutions or hand-ins, each with a folder: each one's run, or why there is none."""
+
+
+class Output(NamedTuple):
+    """What is to be printed, and what the exit status is to stand for."""
+
+    form: str | None
+    requirements: Sequence[Requirement] = ()
+
+    @classmethod
+    def of(cls, require: Sequence[str] | None, **forms: bool) -> "Output":
+        return cls(console.one_output(**forms), [Requirement.read(each) for each in require or ()])
+
+    def check(self, entries: Sequence[Entry]) -> None:
+        """Exit if a requirement does not hold. One that was refused meets none."""
+        unmet = [
+            f"{entry.name}: {why}"
+            for entry in entries
+            for each in self.requirements
+            if (why := each.unmet(entry.summary) if entry.summary else f"{each.text} cannot hold.")
+        ]
+        for text in unmet:
+            console.note(text, "red")
+        if unmet:
+            raise Exit(console.CHECK_FAILED)
 
 
 def one_by_one(mark: Callable[[str, Path], SavedRun]) -> Mark:
@@ -44,7 +70,7 @@ def print_run(run: SavedRun, as_json: bool) -> None:
     if as_json:
         _copy_scorecard(run)
     else:
-        console.show(*run_parts(overview, run.marks()))
+        console.show(*run_parts(overview, run.marks(), run.settings.timing))
     for text in overview.notes:
         console.note(text, "yellow")
     if overview.failures:
@@ -83,8 +109,7 @@ def mark_all(
     names: Sequence[str],
     mark: Mark,
     out: Path | None,
-    as_json: bool,
-    as_csv: bool,
+    output: Output,
     *,
     resumable: bool = False,
     resumed: bool = False,
@@ -94,62 +119,75 @@ def mark_all(
             [result] = mark([(names[0], folder)])
             if isinstance(result, Refusal):
                 raise result
-            conclude(result, as_json, as_csv)
+            conclude(result, output)
     folders = folder_names(names)
+    with batch_folder(out, resumable, resumed) as parent:
+        results = mark([(n, parent / f) for n, f in zip(names, folders, strict=True)])
+        entries = [entry_of(*pair) for pair in zip(names, results, strict=True)]
+        rows = csv_text(batch_rows(entries))
+        replace_text(parent / TABLE, "\ufeff" + rows)  # the mark tells Excel that it is UTF-8
+    if output.form == "json":
+        print_json(entries)
+    elif output.form == "csv":
+        console.write(rows)
+    else:
+        console.show(*batch_parts(entries))
+    end_batch(entries, output, f"Saved in {parent}, with the table as {TABLE}.")
+
+
+@contextmanager
+def batch_folder(out: Path | None, resumable: bool, resumed: bool) -> Iterator[Path]:
     with run_folder(out, "batch") as parent:
         if not resumed:
             refuse_if_used(parent)
         parent.mkdir(parents=True, exist_ok=True)
         try:
-            results = mark([(n, parent / f) for n, f in zip(names, folders, strict=True)])
-            entries = [_noted(*pair) for pair in zip(names, results, strict=True)]
+            yield parent
         except (KeyboardInterrupt, OSError, OurTrouble) as error:
             if resumable:
                 again = f"--resume {shlex.quote(str(parent))} and no --out"
                 error.__notes__ = [f"What was finished is saved. Repeat the command, with {again}."]
             raise
-        rows = csv_text(batch_rows(entries))
-        (parent / TABLE).write_text(rows, encoding="utf-8-sig")  # the mark tells Excel it is UTF-8
-    if as_json:
-        _print_json(entries)
-    elif as_csv:
-        console.write(rows)
-    else:
-        console.show(*batch_parts(entries))
-    console.note(f"\nSaved in {parent}, with the table as {TABLE}.")
-    if marked := [entry.folder for entry in entries if entry.folder]:
-        console.note(f"To see why one lost: examine report {shlex.quote(str(marked[0]))}")
+
+
+def end_batch(entries: Sequence[Entry], output: Output, saved: str) -> NoReturn:
+    marked = [entry for entry in entries if entry.folder]
+    for text in dict.fromkeys(text for entry in marked for text in entry.notes):
+        whose = [entry.name for entry in marked if text in entry.notes]
+        named = "" if len(whose) == len(marked) > 1 else f"{', '.join(whose)}: "
+        console.note(named + text, "yellow")
+    console.note(f"\n{saved}")
+    if not marked:
+        raise Exit(console.REFUSED)
+    console.note(f"To see why one lost: examine report {shlex.quote(str(marked[0].folder))}")
+    output.check(entries)
     flawless = all(entry.status == "marked" for entry in entries)
-    raise Exit(console.MARKED if flawless else console.FAILED if marked else console.REFUSED)
+    raise Exit(console.MARKED if flawless else console.FAILED)
 
 
-def conclude(run: SavedRun, as_json: bool, as_csv: bool = False) -> NoReturn:
-    if as_csv:
-        console.write(csv_text(batch_rows([_entry(run.settings.solution.name, run)])))
+def conclude(run: SavedRun, output: Output) -> NoReturn:
+    entry = entry_of(run.settings.solution.name, run)
+    if output.form == "csv":
+        console.write(csv_text(batch_rows([entry])))
     else:
-        print_run(run, as_json)
+        print_run(run, output.form == "json")
     if (run.folder / LOG).stat().st_size:
         console.note(f"What the solution printed is in {run.folder / LOG}.")
     console.note(f"\nSaved. For pictures: examine report {shlex.quote(str(run.folder))}")
+    output.check([entry])
     raise Exit(console.FAILED if run.overview.failures else console.MARKED)
 
 
-def _noted(name: str, run: SavedRun | Refusal) -> Entry:
+def entry_of(name: str, run: SavedRun | Refusal) -> Entry:
     if isinstance(run, Refusal):
         return Entry(name, reason=str(run))
-    for text in run.overview.notes:
-        console.note(f"{name}: {text}", "yellow")
-    return _entry(name, run)
+    overview = run.overview
+    reason = _first(run) if overview.failures else ""
+    summary = overview.overall or summarise(run.marks())
+    return Entry(name, run.folder, summary, reason, overview.notes)
 
 
-def _entry(name: str, run: SavedRun) -> Entry:
-    reason = _first(run) if run.overview.failures else ""
-    return Entry(
-        name, run.folder, run.overview.overall or summarise(run.marks()), reason, run.overview.notes
-    )
-
-
-def _print_json(entries: Sequence[Entry]) -> None:
+def print_json(entries: Sequence[Entry]) -> None:
     """A list of scorecards; one that was refused has only its name and the reason."""
     for index, entry in enumerate(entries):
         console.write(",\n" if index else "[\n")

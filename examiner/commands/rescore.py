@@ -32,13 +32,13 @@ def rescore(
     --set changes the run's own contract; --contract replaces it.
     """
     keep_to_one_thread()
-    from examiner.commands.present import mark_all, one_by_one
+    from examiner.commands.present import Output, mark_all, one_by_one
     from examiner.executors.executor import Executor
     from examiner.marking.contract import as_contract
     from examiner.runs.rescore import rescore_run
     from examiner.runs.saved import SavedRun
 
-    console.one_output(json=json, csv=csv)
+    output = Output.of(None, json=json, csv=csv)
     saved, executor = [SavedRun(folder) for folder in runs], Executor(workers, scheduler)
     rules = [
         as_contract(contract or run.settings.contract, set, run.settings.exam.condition)
@@ -53,7 +53,7 @@ def rescore(
             return rescore_run(saved[index], rules[index], folder, here, with_coco)
 
     if not sweep:
-        mark_all([str(folder) for folder in runs], one_by_one(mark), out, json, csv)
+        mark_all([str(folder) for folder in runs], one_by_one(mark), out, output)
     if out is not None or coco is not None:
         raise Refusal("--sweep saves no run and works out no AP, so leave out --out and --coco.")
     from examiner.display.sweep import sweep_parts, sweep_rows

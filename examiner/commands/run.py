@@ -1,12 +1,11 @@
 """examine run: set the exam, mark the answers, print the scorecard, save the run."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from examiner.commands import console, options
+from examiner.commands import options
 from examiner.commands.options import EXAM, OUTPUT, RUNNING
 from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import Refusal
@@ -14,6 +13,22 @@ from examiner.errors import Refusal
 Solutions = Annotated[
     list[str] | None,
     Option(metavar="S", help="A name, mine.py[:function] or package.module:function. Repeatable."),
+]
+Cells = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", help="A cell file: see examine cell. Repeatable.", rich_help_panel=EXAM),
+]
+Conditions = Annotated[
+    list[str] | None,
+    Option(
+        metavar="C",
+        help="exact, noisy, cluttered, clear or bar; or all. Repeatable.",
+        rich_help_panel=EXAM,
+    ),
+]
+Severity = Annotated[
+    str | None,
+    Option(metavar="0,1,2", help="Scale the noisy sensor's faults by each.", rich_help_panel=EXAM),
 ]
 Exam = Annotated[
     Path | None,
@@ -55,9 +70,10 @@ def run(
     first: options.First = None,
     count: options.Count = None,
     layout: options.Layout = None,
-    cell: options.Cell = None,
+    cell: Cells = None,
     secret_file: options.SecretFile = None,
-    condition: options.Condition = None,
+    condition: Conditions = None,
+    severity: Severity = None,
     exam: Exam = None,
     obj_id: options.ObjId = None,
     sensor: options.Sensor = None,
@@ -66,6 +82,7 @@ def run(
     contract: options.Contract = None,
     set: options.Set = None,
     coco: options.Coco = None,
+    require: options.Require = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     time_limit: TimeLimit = None,
@@ -82,48 +99,24 @@ def run(
     """Set the exam, mark a solution's answers, print the scorecard and save the run.
 
     The standard exam is arrangements 10000 to 10099, ordinary and crowded; under
-    --condition, ordinary and packed.
+    --condition, ordinary and packed. Several conditions, cells or severities make one table.
     """
     if not in_process:
         keep_to_one_thread()
-    from examiner.commands.present import conclude, mark_all, one_by_one
+    from examiner.commands.present import Output
+    from examiner.commands.runner import Runner
     from examiner.executors.executor import Executor
+    from examiner.runs.grid import grid_of
     from examiner.runs.request import Request
-    from examiner.runs.resume import require_same_exam, resume_run
-    from examiner.runs.saved import SETTINGS, SavedRun
-    from examiner.runs.start import rivals_of, run_solution
 
-    console.one_output(json=json, csv=csv)
-    names, request, executor = solution or [], Request.among(locals()), Executor(workers, scheduler)
+    output = Output.of(require, json=json, csv=csv)
+    request = Request.among(locals() | dict.fromkeys(("solution", "cell", "condition", "severity")))
     if resume is not None and out is not None:
         raise Refusal("--resume goes on in the same folder, so leave out --out.")
-    is_batch = len(names) > 1
-
-    def mark(name: str | None, folder: Path) -> SavedRun:
-        asked = replace(request, solution=name)
-        # A debugger needs the terminal, and the solution's prints must not mix with ours.
-        with console.prints_aside() if in_process else console.progress_bar() as progress:
-            here = replace(executor, progress=progress)
-            if resume is not None and (not is_batch or (folder / SETTINGS).exists()):
-                return resume_run(asked, folder, here, whole=is_batch)
-            hidden = [folder.parent, *rivals_of(str(name), names)] if is_batch else []
-            return run_solution(asked, folder, here, hidden)
-
-    if resume is not None and not is_batch:
-        conclude(mark(names[0] if names else None, resume), json, csv)
-    if not names:
+    if not solution and resume is None:
         raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
-    if is_batch:  # a fault in what they share is refused once, not row by row
-        request.choose()
-        request.isolation(executor)
-    if resume is not None:
-        require_same_exam(request, resume)
-    mark_all(
-        names,
-        one_by_one(mark),
-        out or resume,
-        json,
-        csv,
-        resumable=True,
-        resumed=resume is not None,
-    )
+    grid = grid_of(request, condition or [], cell or [], severity)
+    runner = Runner(solution or [], Executor(workers, scheduler), output, out, resume)
+    if len(grid) > 1:
+        runner.table(grid)
+    runner.one_exam(*grid.values())

@@ -23,25 +23,28 @@ def show(
     arrangement: Number = None,
     family: Family = None,
     figure: Figure = None,
+    require: options.Require = None,
     json: options.Json = False,
     csv: Rows = False,
 ) -> None:
     """Print a saved scorecard, or one arrangement's card."""
     from examiner.api.scorecard import Scorecard
-    from examiner.commands.present import print_run
+    from examiner.commands.present import Output, entry_of, print_run
     from examiner.display.arrangement import arrangement_parts
+    from examiner.display.batch import Entry
     from examiner.display.glass_rows import glass_rows
     from examiner.display.text import csv_text
     from examiner.runs.excerpt import excerpt, key_in
     from examiner.runs.saved import SavedRun
 
-    console.one_output(json=json, csv=csv)
+    output = Output.of(require, json=json, csv=csv)
     saved = SavedRun(run)
     if arrangement is None and family is None and figure is None:
         if csv:
             console.write(csv_text(glass_rows(saved.marks())))
         else:
             print_run(saved, json)
+        output.check([entry_of(saved.settings.solution.name, saved)])
         return
     keys = saved.settings.exam.keys()
     if arrangement is None and len(keys) > 1:
@@ -64,3 +67,4 @@ def show(
         console.note(f"\nThe run also has {others[0]} {key.number}: add --family {others[0]}")
     if figure is not None:
         console.note(f"Saved {figure}.")
+    output.check([Entry(f"{key.family} {key.number}", saved.folder, overview.overall)])

@@ -6,15 +6,22 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from examiner.display.scorecard import MAIN_COUNTS, heading, scorecard_parts
-from examiner.display.text import NOTHING, fixed, literal, percent, printable, table
+from examiner.display.text import NOTHING, fixed, literal, milliseconds, percent, printable, table
+from examiner.runs.saved import Timing
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
 
 
-def run_parts(overview: Overview, marks: Iterator[ArrangementMarks]) -> Iterator[RenderableType]:
+def run_parts(
+    overview: Overview, marks: Iterator[ArrangementMarks], timing: Timing | None
+) -> Iterator[RenderableType]:
     """The scorecard; or, for an exam of one arrangement, its card."""
     if overview.exam.count == 1:
-        return arrangement_parts(overview, next(marks))
-    return scorecard_parts(overview)
+        yield from arrangement_parts(overview, next(marks))
+        return
+    yield from scorecard_parts(overview)
+    if timing and timing.median_s is not None:
+        median, p95 = milliseconds(timing.median_s), milliseconds(timing.p95_s)
+        yield f"A picture's time on the clock: median {median} ms, 95th percentile {p95} ms"
 
 
 def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[RenderableType]:
@@ -26,6 +33,8 @@ def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[R
     yield f"{', '.join(counts)}; score {score}"
     if marks.glasses:
         yield from ("", _glasses(marks))
+    for kind, count in marks.taken_for_glasses.items():
+        yield literal(f"Taken for a glass ×{count}: {kind}")
     for reason, count in marks.doubt_reasons.items():
         yield literal(f"Doubt ×{count}: {reason}")
     for failure in marks.failures:
@@ -59,6 +68,6 @@ def _remarks(glass: GlassMarks, kind: str) -> Iterator[str]:
         yield glass.kind
     if glass.status != "found":
         yield f"{glass.status} (shows {'/'.join(map(str, glass.visible_pixels))} px)"
-    for name in ("merged", "split", "fallback", "cut_off"):
+    for name in ("merged", "split", "fallback", "unplaced", "cut_off"):
         if getattr(glass, name):
             yield name.replace("_", " ")

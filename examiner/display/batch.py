@@ -11,6 +11,9 @@ from examiner.display.text import NOTHING, literal, percent, plural, table
 from examiner.scorecard import Counts, Summary
 
 _MEDIANS = ("place_mm", "coverage", "spill", "iou")
+_LATER_COUNTS = ("stray", "unplaced")
+"""They stand last in CSV, so that the columns before them keep their places."""
+_COUNTS = tuple(name for name in Counts.model_fields if name not in _LATER_COUNTS)
 _MOST_REASON = 400
 
 
@@ -33,17 +36,17 @@ class Entry:
 
 def batch_parts(entries: Sequence[Entry]) -> Iterator[RenderableType]:
     made = table(
-        *("", "score\n%", "found\nper 100", "\nmerged", "\nsplit", "\nfalse"),
-        *("coverage\n%", "spill\n%", "\nfailures"),
+        *("", "score\n%", "placed\nper 100", "found\nper 100", "\nmerged", "\nsplit", "\nfalse"),
+        *("cover\n%", "spill\n%", "\nfailed"),
     )
     for column in made.columns[1:]:
         column.no_wrap = True
     for entry in entries:
-        cells = ["refused", *[NOTHING] * 7]
+        cells = ["refused", *[NOTHING] * 8]
         if s := entry.summary:
             counts = map(str, (s.counts.merged, s.counts.split, s.counts.false))
-            cells = [percent(s.score), found_per_100(s), *counts, percent(s.coverage.median)]
-            cells += [percent(s.spill.median), str(s.counts.failures)]
+            cells = [percent(s.score), percent(s.placed), found_per_100(s), *counts]
+            cells += [percent(s.coverage.median), percent(s.spill.median), str(s.counts.failures)]
         made.add_row(literal(entry.name), *cells, style=None if entry.summary else "red")
     yield made
     for entry in (entry for entry in entries if entry.reason):
@@ -60,17 +63,24 @@ def batch_rows(entries: Sequence[Entry]) -> Iterator[Sequence[object]]:
         "name",
         "status",
         "score",
-        *Counts.model_fields,
+        *_COUNTS,
         *_MEDIANS,
         "mean_place_excess_mm",
         "run",
         "reason",
         "notes",
+        *_LATER_COUNTS,
+        "placed",
+        "right",
     ]
     for entry in entries:
-        figures: list[object] = [None] * (2 + len(Counts.model_fields) + len(_MEDIANS))
+        figures: list[object] = [None] * (2 + len(_COUNTS) + len(_MEDIANS))
+        later: list[object] = [None] * (2 + len(_LATER_COUNTS))
         if s := entry.summary:
             medians = (getattr(s, name).median for name in _MEDIANS)
-            figures = [s.score, *vars(s.counts).values(), *medians, s.mean_place_excess_mm]
+            counts = (getattr(s.counts, name) for name in _COUNTS)
+            figures = [s.score, *counts, *medians, s.mean_place_excess_mm]
+            later = [*(getattr(s.counts, name) for name in _LATER_COUNTS), s.placed, s.right]
         folder = entry.folder and str(entry.folder)
-        yield [entry.name, entry.status, *figures, folder, entry.reason, " ".join(entry.notes)]
+        said = entry.reason, " ".join(entry.notes)
+        yield [entry.name, entry.status, *figures, folder, *said, *later]

@@ -14,7 +14,7 @@ from examiner.marking.summary import BLOCK
 from examiner.ranking.comparison import Comparison, Estimate, Gap, GlassName, HeadToHead, Ranking
 from examiner.ranking.figures import FIGURES, PLACES
 
-_BESIDE = ("score", "found", "merged", "coverage", "spill", "mean_place_excess_mm")
+_BESIDE = ("score", "placed", "found", "merged", "coverage", "spill", "mean_place_excess_mm")
 _MOST_LISTED = 20
 
 
@@ -64,21 +64,22 @@ def for_terminal(comparison: Comparison) -> Iterator[RenderableType]:
             yield _Fitted(section)
         yield from map(text.literal, section.remarks)
         yield ""
+    yield from map(text.literal, comparison.notes)
     yield text.literal(_key(comparison), "dim")
 
 
 def as_markdown(comparison: Comparison) -> str:
     parts = []
     for section in _sections(comparison):
-        parts.append(f"### {_escaped(section.title)}")
+        parts.append(f"### {escaped(section.title)}")
         if section.rows:
             rule = [":--" if n < section.words else "--:" for n in range(len(section.headers))]
             headers = [header.replace("\n", " ").strip() for header in section.headers]
-            lines = [headers, rule, *([_escaped(cell) for cell in row] for row in section.rows)]
+            lines = [headers, rule, *([escaped(cell) for cell in row] for row in section.rows)]
             parts.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
         if section.remarks:
-            parts.append("\n".join(f"- {_escaped(remark)}" for remark in section.remarks))
-    return "\n\n".join([*parts, _escaped(_key(comparison))]) + "\n"
+            parts.append("\n".join(f"- {escaped(remark)}" for remark in section.remarks))
+    return "\n\n".join([*parts, *map(escaped, (*comparison.notes, _key(comparison)))]) + "\n"
 
 
 def csv_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
@@ -96,9 +97,9 @@ def csv_rows(comparison: Comparison) -> Iterator[Sequence[object]]:
 
 def describe_gap(gap: Gap) -> str:
     """Such as "-1.2, 95% interval -2.0 to -0.4"."""
-    ends = _range(gap.low, gap.high, gap.figure, signed=True)
+    ends = span(gap.low, gap.high, gap.figure, signed=True)
     interval = "no interval" if gap.low is None else f"95% interval {ends}"
-    return f"{_shown(gap.value, gap.figure)}, {interval}"
+    return f"{shown(gap.value, gap.figure)}, {interval}"
 
 
 def _sections(comparison: Comparison) -> Iterator[_Section]:
@@ -118,7 +119,7 @@ def _ranking(ranking: Ranking, by: str) -> _Section:
             str(standing.rank or text.NOTHING),
             standing.run,
             *_estimate(standing.figures[by], by, ranking.blocks),
-            *(_shown(standing.figures[figure].value, figure) for figure in others),
+            *(shown(standing.figures[figure].value, figure) for figure in others),
         ]
         for standing in ranking.standings
     ]
@@ -180,6 +181,7 @@ def _only_found(run: str, glasses: Sequence[GlassName]) -> _Section:
 
 def _key(comparison: Comparison) -> str:
     shared = comparison.rankings[0].shared_glasses
+    tolerance_mm = comparison.contract.place_tolerance_mm
     everyone = "both runs" if len(comparison.runs) == 2 else "all runs"
     places = (
         "Each run's is over the glasses that it found"
@@ -191,6 +193,7 @@ def _key(comparison: Comparison) -> str:
         f"Contract: {text.describe_contract(comparison.contract)}. "
         "Two runs are separated when the interval of their gap leaves out zero. "
         f"Blocks: the figure's range over blocks of {BLOCK} consecutive arrangements. "
+        f"Placed: earned something, not merged, and within {tolerance_mm:g} mm. "
         "Coverage, spill, IoU and place error are medians. "
         f"Place excess is the mean error beyond that of a perfect mask. {places}."
     )
@@ -198,21 +201,21 @@ def _key(comparison: Comparison) -> str:
 
 def _estimate(estimate: Estimate, figure: str, blocks: int) -> list[str]:
     signed = isinstance(estimate, Gap) or FIGURES[figure].least < 0
-    by_block = _range(estimate.lowest_block, estimate.highest_block, figure, signed)
+    by_block = span(estimate.lowest_block, estimate.highest_block, figure, signed)
     return [
-        _shown(estimate.value, figure),
-        _range(estimate.low, estimate.high, figure, signed),
+        shown(estimate.value, figure),
+        span(estimate.low, estimate.high, figure, signed),
         by_block if blocks > 1 else text.NOTHING,
     ]
 
 
-def _range(low: float | None, high: float | None, figure: str, signed: bool) -> str:
+def span(low: float | None, high: float | None, figure: str, signed: bool) -> str:
     if low is None:
         return text.NOTHING
-    return (" to " if signed else "–").join(_shown(end, figure) for end in (low, high))
+    return (" to " if signed else "–").join(shown(end, figure) for end in (low, high))
 
 
-def _shown(value: float | None, figure: str) -> str:
+def shown(value: float | None, figure: str) -> str:
     return text.fixed(value, 2) if FIGURES[figure].unit == "mm" else text.percent(value)
 
 
@@ -220,6 +223,6 @@ def _header(figure: str) -> str:
     return "\n".join([*FIGURES[figure].label.split(), FIGURES[figure].unit])
 
 
-def _escaped(words: str) -> str:
+def escaped(words: str) -> str:
     """Text in which Markdown finds no markup, no HTML and no link."""
     return re.sub(r"[\\`*_\[\]<>|&~#$@!]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text.printable(words))

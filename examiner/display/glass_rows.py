@@ -10,16 +10,21 @@ _MEASURES = (
     *("x_mm", "y_mm", "width_mm", "place_mm", "floor_place_mm", "place_excess_mm"),
     *("width_error_mm", "coverage", "spill", "iou", "pixels"),
 )
+_LATER = ("placed", "unplaced", "height_mm", "height_error_mm")
+"""Last, so that the columns before them keep their places."""
 _TRUTH = ("x_mm", "y_mm", "width_mm", "height_mm")
 
 
 def glass_rows(arrangements: Iterable[ArrangementMarks]) -> Iterator[Sequence[object]]:
     """The header, then the rows. Shares are 0 to 1, flags 0 or 1, and what is unknown is None."""
     rows: list[list[object]] = []
+    later: list[list[object]] = []
     stations = 0  # an outside exam's arrangements need not all have the same number
     for marks in arrangements:
         for glass in marks.glasses:
             stations = max(stations, len(glass.visible_pixels))
+            values = (getattr(glass, name) for name in _LATER)
+            later.append([int(value) if isinstance(value, bool) else value for value in values])
             rows.append(
                 [
                     marks.family,
@@ -36,6 +41,6 @@ def glass_rows(arrangements: Iterable[ArrangementMarks]) -> Iterator[Sequence[ob
         *(f"true_{name}" for name in _TRUTH),
         *(f"visible_pixels_{station}" for station in range(1, stations + 1)),
     ]
-    yield header
-    for row in rows:
-        yield row + [None] * (len(header) - len(row))
+    yield [*header, *_LATER]
+    for row, last in zip(rows, later, strict=True):
+        yield row + [None] * (len(header) - len(row)) + last

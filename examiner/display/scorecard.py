@@ -41,7 +41,13 @@ def scorecard_parts(overview: Overview) -> Iterator[RenderableType]:
         if part.rows:
             yield ""
             yield part
-    if lines := [*_blocks(overview), *_coco(families), *_doubts(families)]:
+    if lines := [
+        *_whole(overview),
+        *_blocks(overview),
+        *_coco(families),
+        *_taken(families),
+        *_doubts(families),
+    ]:
         yield ""
         yield from lines
 
@@ -62,6 +68,9 @@ def _beside_floor(families: Families) -> Table:
 
     row("score %", lambda s: percent(s.score), "bold")
     row("found per 100", found_per_100)
+    if any(summary.placed is not None for summary in columns):
+        row("placed per 100", lambda s: percent(s.placed))
+        row("tables right per 100", lambda s: percent(s.right))
     counts = [vars(summary.counts) for summary in columns]
     for name in counts[0]:
         if name in MAIN_COUNTS or any(each[name] for each in counts):
@@ -71,6 +80,8 @@ def _beside_floor(families: Families) -> Table:
     row("  worst", lambda s: fixed(s.place_mm.worst))
     row("  mean over paired floor", lambda s: fixed(s.mean_place_excess_mm))
     row("width error mm, median", lambda s: fixed(s.width_error_mm.median))
+    if any(summary.height_error_mm.median is not None for summary in columns):
+        row("height error mm, median", lambda s: fixed(s.height_error_mm.median))
     row("coverage %, median", lambda s: percent(s.coverage.median))
     row("  worst", lambda s: percent(s.coverage.worst))
     row("spill %, median", lambda s: percent(s.spill.median))
@@ -113,6 +124,17 @@ def _by_visibility(families: Families) -> Table:
             )
             made.add_row(literal(name), *cells)
     return made
+
+
+def _whole(overview: Overview) -> Iterator[Text]:
+    if len(overview.families) > 1 and overview.score is not None:
+        yield literal(f"Score % on the whole exam: {percent(overview.score)}", "bold")
+
+
+def _taken(families: Families) -> Iterator[Text]:
+    taken = sum((Counter(f.taken_for_glasses) for f in families.values()), Counter[str]())
+    if each := [f"{kind} ×{count:,}" for kind, count in taken.most_common(_MOST_REASONS)]:
+        yield literal(f"Taken for glasses: {', '.join(each)}")
 
 
 def _blocks(overview: Overview) -> Iterator[Text]:

@@ -11,6 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from examiner.exam.conditions import is_pure
 from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
 
@@ -55,16 +56,25 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
-def describe_exam(exam: ExamIdentity) -> str:
+def milliseconds(seconds: float | None) -> str:
+    return NOTHING if seconds is None else f"{1000 * seconds:,.{int(seconds < 0.01)}f}"
+
+
+def describe_spans(exam: ExamIdentity) -> str:
     """Such as "ordinary 10000–10099, crowded 10000–10099"."""
     spans = [
         f"{span.family} {span.first}" + (f"–{span.first + span.count - 1}" * (span.count > 1))
         for span in exam.arrangements
     ]
-    shown = spans if len(spans) <= 4 else [*spans[:3], f"and {len(spans) - 3} more"]
+    return ", ".join(spans if len(spans) <= 4 else [*spans[:3], f"and {len(spans) - 3} more"])
+
+
+def describe_exam(exam: ExamIdentity) -> str:
+    shown = [describe_spans(exam)]
     if exam.cell is None:
         shown.append("pictures from a folder")
-    elif exam.cell != type(exam.cell)():
+    shown += [f"condition {exam.condition}"] * bool(exam.condition)
+    if exam.cell and not is_pure(exam.cell, exam.condition):
         shown.append("own cell")
     return ", ".join(shown + ([f"secret {exam.secret[:8]}"] if exam.secret else []))
 

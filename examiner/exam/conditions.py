@@ -36,6 +36,11 @@ def cell_under(condition: str | None, cell: Cell | AnyPath | None = None) -> Cel
     return as_cell(cell, None if condition is None else _changes(condition))
 
 
+def is_pure(cell: Cell, condition: str | None) -> bool:
+    """Whether it is the standard cell under the condition, with nothing of the user's."""
+    return condition in (None, *CONDITIONS) and cell == cell_under(condition)
+
+
 def cell_text(condition: str | None) -> str:
     """A commented cell file. Without a condition it sets nothing that would undo one."""
     if condition is None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from examiner.answers import Answers
 from examiner.errors import Refusal, warn
 from examiner.executors.local import Batch, Outcomes, on_this_machine
+from examiner.executors.shared_scenes import SharedScenes
 from examiner.executors.task import Attempt, Job, Task
 from examiner.marking.contract import Contract
 from examiner.options import Progress, no_progress
@@ -33,6 +34,8 @@ class Executor:
     workers: int | None = None
     scheduler: str | None = None
     progress: Progress = no_progress
+    scenes: SharedScenes | None = None
+    """For solutions that sit one exam in turn, on this machine."""
 
     def __post_init__(self) -> None:
         workers = self.workers
@@ -62,6 +65,7 @@ class Executor:
             from examiner.executors.cluster import on_cluster
 
             return on_cluster(job, batches, self.scheduler)
+        job = replace(job, scenes=self.scenes)
         if job.solution and not job.isolation:
             if (self.workers or 1) > 1:
                 warn(

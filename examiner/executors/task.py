@@ -8,6 +8,7 @@ from typing import NamedTuple
 from examiner.answers import Answer
 from examiner.evaluator import Marked, mark
 from examiner.exam.protocol import Exam
+from examiner.executors.shared_scenes import SharedScenes
 from examiner.isolation.solver import Isolation, OwnProcess
 from examiner.marking.contract import Contract
 from examiner.marking.mark import Marker
@@ -26,6 +27,7 @@ class Job:
     weights: Path | None = None
     isolation: Isolation | None = None
     """None runs the solution in the worker's own process."""
+    scenes: SharedScenes | None = None
 
 
 class Attempt(NamedTuple):
@@ -55,7 +57,7 @@ class Worker:
     """Does tasks, and keeps the solution loaded between them."""
 
     def __init__(self, job: Job) -> None:
-        self._exam = job.exam
+        self._exam, self._scenes = job.exam, job.scenes
         self._solver: Solver | None = None
         if job.solution and job.isolation:
             self._solver = OwnProcess(job.solution, job.weights, job.isolation)
@@ -70,11 +72,19 @@ class Worker:
             self._solver.close()
 
     def _do(self, task: Task) -> Outcome:
-        scene, solver = self._exam.scene(task.key), self._solver
-        contracts = {attempt.contract for attempt in task.attempts}
-        markers = {contract: Marker(scene, contract) for contract in contracts}
+        exam, shared, solver = self._exam, self._scenes, self._solver
+        first = task.attempts[0].contract
+        kept = shared and shared.get(exam, task.key, first)
+        markers = {first: kept or Marker(exam.scene(task.key), first)}
+        scene = markers[first].scene
         asked = solver.answer(scene) if solver else None
-        marked = [mark(markers[contract], given or asked) for contract, given in task.attempts]
+        marked = []
+        for contract, given in task.attempts:
+            if (marker := markers.get(contract)) is None:
+                marker = markers[contract] = Marker(scene, contract)
+            marked.append(mark(marker, given or asked))
+        if shared and solver and not kept:
+            shared.keep(exam, markers[first])
         if solver is None:
             return Outcome(marked)
         outcome = Outcome(marked, solver.printed, solver.cpu_seconds, solver.seconds, solver.models)

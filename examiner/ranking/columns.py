@@ -58,7 +58,14 @@ class Columns:
 def _terms(marks: ArrangementMarks) -> list[tuple[float, int]]:
     counts = marks.counts
     counted = counts.put_out - counts.ignored
-    return [(marks.earnings, marks.stake), (counts.found, counted), (counts.merged, counted)]
+    placed = [glass.placed for glass in marks.glasses if glass.placed is not None]
+    return [
+        (marks.earnings, marks.stake),
+        (counts.found, counted),
+        (counts.merged, counted),
+        (sum(placed), len(placed)),
+        (bool(marks.right), marks.right is not None),
+    ]
 
 
 def _glasses(marks: ArrangementMarks) -> bootstrap.Values:

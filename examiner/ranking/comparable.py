@@ -1,15 +1,16 @@
 """Whether runs may be ranked together, and what to call them when they are."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from examiner.errors import Refusal
-from examiner.identity import ExamIdentity, spans_of
+from examiner.identity import ExamIdentity, fingerprint, identify, spans_of
 from examiner.marking.contract import Contract
 from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks, SolutionIdentity
+from examiner.world.cell import Cell, standard_cell
 
 _MOST_NAMED = 4
 
@@ -24,13 +25,58 @@ class Entrant(NamedTuple):
     folder: Path | None = None
     marked_again: bool = False
     """It was saved under earlier rules, and these marks are by today's."""
+    floor: Callable[[], Iterable[ArrangementMarks]] | None = None
+    seconds: tuple[float | None, float | None] | None = None
+    """The median and 95th percentile of a picture's time."""
+    cell_file: str | None = None
+    name: str | None = None
+    """What the caller wants it called."""
+
+    def as_floor(self) -> "Entrant | None":
+        floor, file = SolutionIdentity(name="floor"), self.cell_file
+        return self.floor and Entrant(floor, self.exam, self.contract, self.floor, cell_file=file)
+
+    def cell_name(self) -> str:
+        cell = self.exam.cell
+        if self.cell_file or cell is None:
+            return Path(self.cell_file or "pictures").stem
+        return "standard" if cameras_of(self.exam) == _cameras(standard_cell()) else "own cell"
+
+    def title(self, with_cell: bool) -> str:
+        return self.solution.name + f", {self.cell_name()}" * with_cell
 
 
-def require_comparable(entrants: Mapping[str, Entrant]) -> None:
+def cameras_of(exam: ExamIdentity) -> Hashable:
+    return exam.cell and _cameras(exam.cell)
+
+
+def _cameras(cell: Cell) -> Hashable:
+    return cell.camera, cell.stations
+
+
+def circumstance_of(exam: ExamIdentity) -> Hashable:
+    """All of an exam's cell but its cameras."""
+    if exam.cell is None:
+        return None
+    return fingerprint(exam.cell.model_dump(mode="json", exclude={"camera", "stations"}))
+
+
+def marked_again_notes(runs: Mapping[str, Entrant]) -> Iterator[str]:
+    for name in (name for name, run in runs.items() if run.marked_again):
+        yield (
+            f"{name} was saved under the rules of an earlier release, so it was marked again by "
+            "today's, in memory. Its folder is unchanged."
+        )
+
+
+def require_comparable(entrants: Mapping[str, Entrant], *, any_cell: bool = False) -> None:
     """Refuse runs, given by name, unless they sat one exam under one contract."""
     (one, first), *others = entrants.items()
     for other, second in others:
-        exams = list(_exam_differences(first.exam, second.exam, one, other))
+        theirs = second.exam
+        if any_cell and first.exam.cell and theirs.cell:
+            theirs = identify(first.exam.cell, theirs.keys(), theirs.secret, theirs.content)
+        exams = list(_exam_differences(first.exam, theirs, one, other))
         clauses = _changes(first.contract.model_dump(), second.contract.model_dump(), one, other)
         if not (exams or clauses):
             continue
@@ -103,7 +149,8 @@ def _first_few(parts: list[str]) -> str:
 
 def short_names(runs: Sequence[Entrant]) -> list[str]:
     """A distinct name for each run: its solution's, or else as much of its path as it takes."""
-    solutions = [run.solution.name for run in runs]
+    cameras_differ = len({cameras_of(run.exam) for run in runs}) > 1
+    solutions = [run.name or run.title(cameras_differ) for run in runs]
     paths = [run.folder.resolve().parts if run.folder else () for run in runs]
     names = []
     for solution, path in zip(solutions, paths, strict=True):
@@ -112,10 +159,10 @@ def short_names(runs: Sequence[Entrant]) -> list[str]:
         while any(rival[-depth:] == path[-depth:] for rival in rivals):
             depth += 1
         names.append("/".join(path[-depth:]) if rivals and path else solution)
-    return _numbered(names)
+    return numbered(names)
 
 
-def _numbered(names: list[str]) -> list[str]:
+def numbered(names: list[str]) -> list[str]:
     """Names that are still alike, as when a run is given twice, gain their place in the list."""
     while len(times := Counter(names)) < len(names):
         names = [f"{name} ({n})" if times[name] > 1 else name for n, name in enumerate(names, 1)]

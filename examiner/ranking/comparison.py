@@ -1,5 +1,6 @@
 """A comparison, as typed values: what `examine compare --json` prints. Shares are 0 to 1."""
 
+from examiner.errors import Refusal
 from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
 from examiner.scorecard import Record
@@ -30,6 +31,10 @@ class Gap(Estimate):
     other: str
     separated: bool
     """Whether the interval leaves out zero."""
+
+    @property
+    def is_lower(self) -> bool:
+        return self.separated and (self.value or 0) < 0
 
 
 class Ranking(Record):
@@ -75,3 +80,9 @@ class Comparison(Record):
     head_to_head: HeadToHead | None
     """Only for two runs."""
     notes: tuple[str, ...] = ()
+
+    def score_gap(self) -> Gap:
+        """Of two runs: the second's score less the first's."""
+        if self.head_to_head is None:
+            raise Refusal(f"A gap is between two runs, and there are {len(self.runs)}.")
+        return self.head_to_head.gaps["score"]

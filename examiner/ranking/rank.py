@@ -6,12 +6,19 @@ from itertools import groupby, pairwise, product
 
 import numpy as np
 
-from examiner.errors import unknown
 from examiner.formats.bop.scene import IMAGE_IDS
+from examiner.identity import ExamIdentity
 from examiner.marking.summary import BLOCK
 from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Bootstrap, Values
 from examiner.ranking.columns import Columns
-from examiner.ranking.comparable import Entrant, require_comparable, short_names
+from examiner.ranking.comparable import (
+    Entrant,
+    cameras_of,
+    circumstance_of,
+    marked_again_notes,
+    require_comparable,
+    short_names,
+)
 from examiner.ranking.comparison import (
     Comparison,
     Estimate,
@@ -21,23 +28,22 @@ from examiner.ranking.comparison import (
     Ranking,
     Standing,
 )
-from examiner.ranking.figures import FIGURES, PLACES
+from examiner.ranking.figures import FIGURES, PLACES, figure_for
 
 _ROUNDING = 1e-9
 """A difference under this is the arithmetic's, not the runs'."""
 
 
-def compare_runs(
-    runs: Sequence[Entrant], by: str = "score", names: Sequence[str] | None = None
-) -> Comparison:
-    figure = figure_named(by)
-    named = dict(zip(names or short_names(runs), runs, strict=True))
-    require_comparable(named)
+def compare_runs(runs: Sequence[Entrant], by: str | None = None) -> Comparison:
+    """Runs of one exam, or of one set of tables seen by different cameras."""
+    cameras_differ = len({cameras_of(run.exam) for run in runs}) > 1
+    figure, why = figure_for(by, cameras_differ)
+    named = dict(zip(short_names(runs), runs, strict=True))
+    require_comparable(named, any_cell=len({circumstance_of(run.exam) for run in runs}) == 1)
     columns = {name: Columns(run.marks()) for name, run in named.items()}
     exam, contract = runs[0].exam, runs[0].contract
     families = dict.fromkeys(span.family for span in exam.arrangements)
-    per_table = 1 if exam.posed or exam.separate_tables else IMAGE_IDS
-    rankings, pair = rank(columns, figure, families, per_table)
+    rankings, pair = rank(columns, figure, families, per_table(exam))
     return Comparison(
         by=figure,
         level=LEVEL,
@@ -48,30 +54,43 @@ def compare_runs(
         failures={name: each.failures for name, each in columns.items()},
         rankings=tuple(rankings),
         head_to_head=pair,
-        notes=tuple(
-            f"{name} was saved under the rules of an earlier release, so it was marked again by "
-            "today's, in memory. Its folder is unchanged."
-            for name, run in named.items()
-            if run.marked_again
-        ),
+        notes=(*why, *marked_again_notes(named)),
     )
 
 
-def needs_todays_rules(by: str) -> bool:
-    """Whether runs of format 1 lack the figure."""
-    return figure_named(by) in ("placed", "right")
+def per_table(exam: ExamIdentity) -> int:
+    """How many consecutive numbers are pictures of one table."""
+    return 1 if exam.posed or exam.separate_tables else IMAGE_IDS
 
 
-def figure_named(name: str) -> str:
-    """A figure's key, from a name that may have hyphens and lack its unit."""
-    keys = {_short(key): key for key in FIGURES}
-    if (key := keys.get(_short(name.lower()))) is None:
-        raise unknown("figure", name, keys)
-    return key
+def bootstrap_of(run: Columns, rows: range, numbers_a_table: int) -> Bootstrap:
+    keys = [run.keys[row] for row in rows]
+    tables = [(key.family, key.number // numbers_a_table) for key in keys]
+    return Bootstrap([key.family for key in keys], [run.kinds[row] for row in rows], tables)
 
 
-def _short(name: str) -> str:
-    return name.removeprefix("mean_").removesuffix("_mm").replace("_", "-")
+def estimate_of(
+    bootstrap: Bootstrap, row: Values, blocks: int, least: float, most: float
+) -> Estimate:
+    """`row` holds the figure itself, then that of each block, then that of each resample."""
+    value, of_blocks = float(row[0]), row[1 : 1 + blocks]
+    interval = bootstrap.interval(value, row[1 + blocks :])
+    known = of_blocks[~np.isnan(of_blocks)].tolist()
+    return Estimate(
+        value=None if math.isnan(value) else value,
+        low=max(interval[0], least) if interval else None,
+        high=min(interval[1], most) if interval else None,
+        lowest_block=min(known, default=None),
+        highest_block=max(known, default=None),
+    )
+
+
+def gap_of(
+    bootstrap: Bootstrap, row: Values, blocks: int, figure: str, run: str, other: str
+) -> Gap:
+    gap = estimate_of(bootstrap, row, blocks, -math.inf, math.inf)
+    separated = (gap.low or 0) > _ROUNDING or (gap.high or 0) < -_ROUNDING
+    return Gap(**vars(gap), figure=figure, run=run, other=other, separated=separated)
 
 
 def rank(
@@ -106,8 +125,7 @@ class _Part:
         first = next(iter(runs.values()))
         families = [first.keys[row].family for row in rows]
         self._runs = list(runs)
-        tables = [(first.keys[row].family, first.keys[row].number // per_table) for row in rows]
-        self._bootstrap = Bootstrap(families, [first.kinds[row] for row in rows], tables)
+        self._bootstrap = bootstrap_of(first, rows, per_table)
         all_found = np.all([each.found for each in runs.values()], axis=0)
         self._shared = int((all_found & first.within(rows)).sum()) if shared else None
 
@@ -154,27 +172,14 @@ class _Part:
         )
 
     def gap(self, figure: str, run: str, other: str) -> Gap:
-        gap = self._estimate(self._rows[run, figure] - self._rows[other, figure])
-        separated = (gap.low or 0) > _ROUNDING or (gap.high or 0) < -_ROUNDING
-        return Gap(**vars(gap), figure=figure, run=run, other=other, separated=separated)
+        row = self._rows[run, figure] - self._rows[other, figure]
+        return gap_of(self._bootstrap, row, self._blocks, figure, run, other)
 
     def _figures(self, run: str) -> dict[str, Estimate]:
         return {
-            name: self._estimate(self._rows[run, name], figure.least, figure.most)
-            for name, figure in FIGURES.items()
+            name: estimate_of(self._bootstrap, self._rows[run, name], self._blocks, f.least, f.most)
+            for name, f in FIGURES.items()
         }
-
-    def _estimate(self, row: Values, least: float = -math.inf, most: float = math.inf) -> Estimate:
-        value, blocks = float(row[0]), row[1 : 1 + self._blocks]
-        interval = self._bootstrap.interval(value, row[1 + self._blocks :])
-        known = blocks[~np.isnan(blocks)].tolist()
-        return Estimate(
-            value=None if math.isnan(value) else value,
-            low=max(interval[0], least) if interval else None,
-            high=min(interval[1], most) if interval else None,
-            lowest_block=min(known, default=None),
-            highest_block=max(known, default=None),
-        )
 
 
 def _families(names: list[str]) -> dict[str, range]:

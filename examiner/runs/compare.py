@@ -1,13 +1,15 @@
 """Saved runs made ready to be ranked."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from examiner.executors.executor import Executor
-from examiner.ranking.comparable import Entrant
+from examiner.identity import ExamIdentity
+from examiner.ranking.comparable import Entrant, cameras_of, circumstance_of
+from examiner.ranking.figures import figure_named
 from examiner.runs.rescore import mark_again
 from examiner.runs.saved import FORMAT, SETTINGS, SavedRun
-from examiner.scorecard import ArrangementMarks
 
 TABLE = "table.csv"
 """A batch's table, which stands beside its runs."""
@@ -15,31 +17,51 @@ TABLE = "table.csv"
 
 def runs_in(paths: Iterable[Path]) -> list[SavedRun]:
     """A batch's folder stands for its runs. So does FOLDER/*, whatever files lie beside them."""
-    given = list(paths)
-    batches = {path.absolute().parent for path in given if (path / SETTINGS).is_file()}
-    runs = []
-    for path in given:
-        inside = [] if (path / SETTINGS).exists() else sorted(path.glob(f"*/{SETTINGS}"))
-        beside = path.is_file() and path.absolute().parent in batches
-        if inside:
-            runs += [SavedRun(file.parent) for file in inside]
-        elif not beside:
-            runs.append(SavedRun(path))
+    found = [(path, _run_folders(path)) for path in paths]
+    batches = {path.absolute().parent for path, folders in found if folders}
+    runs: list[SavedRun] = []
+    for path, folders in found:
+        is_beside = path.is_file() and path.absolute().parent in batches
+        runs += map(SavedRun, folders or [path] * (not is_beside))
     return runs
+
+
+def _run_folders(path: Path) -> list[Path]:
+    """A table's runs lie two deep, in a folder for each of its exams."""
+    found = (sorted(path.glob("*/" * depth + SETTINGS)) for depth in range(3))
+    return [file.parent for file in next(filter(None, found), [])]
 
 
 def entrant_of(run: SavedRun, *, again: bool = False) -> Entrant:
     """`again` marks a run of an earlier format by today's rules."""
-    settings = run.settings
-    again = again and settings.format < FORMAT
+    settings, timing = run.settings, run.settings.timing
+    cell = (settings.request or {}).get("cell")
+    entrant = Entrant(
+        *(settings.solution, settings.exam, settings.contract, run.marks, run.folder),
+        floor=run.floor_marks,
+        seconds=(timing.median_s, timing.p95_s) if timing else None,
+        cell_file=cell if isinstance(cell, str) else None,
+    )
+    if not again or settings.format == FORMAT:
+        return entrant
+    marked = cache(lambda: [(each.marks, each.floor) for each in mark_again(run, Executor())])
+    return entrant._replace(
+        marks=lambda: (marks for marks, _ in marked()),
+        floor=lambda: (floor for _, floor in marked()),
+        marked_again=True,
+    )
 
-    def marks() -> Iterator[ArrangementMarks]:
-        return (each.marks for each in mark_again(run, Executor())) if again else run.marks()
 
-    return Entrant(settings.solution, settings.exam, settings.contract, marks, run.folder, again)
+def needs_marking_again(
+    formats: Iterable[int], exams: Iterable[ExamIdentity], by: str | None
+) -> bool:
+    """Marks by different rules are never set side by side, and format 1 has no `placed`."""
+    cells = {(circumstance_of(exam), cameras_of(exam)) for exam in exams}
+    lacked = by is not None and figure_named(by) in ("placed", "right")
+    return lacked or len(set(formats)) > 1 or len(cells) > 1
 
 
-def entrants_of(runs: Sequence[SavedRun], *, again: bool = False) -> list[Entrant]:
-    """Marks made by different rules are never set side by side."""
-    again = again or len({run.settings.format for run in runs}) > 1
+def entrants_of(runs: Sequence[SavedRun], by: str | None = None) -> list[Entrant]:
+    settings = [run.settings for run in runs]
+    again = needs_marking_again((s.format for s in settings), (s.exam for s in settings), by)
     return [entrant_of(run, again=again) for run in runs]

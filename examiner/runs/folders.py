@@ -50,5 +50,5 @@ def folder_names(given: Sequence[str]) -> list[str]:
 
 
 def _name(path: Sequence[str], depth: int, bare: bool) -> str:
-    last = re.sub(r"\.(py|json|gz|zip)\b", "", path[-1]) if bare else path[-1]
+    last = re.sub(r"\.(py|json|gz|zip|toml)\b", "", path[-1]) if bare else path[-1]
     return re.sub(r"[^\w.]+", "-", "-".join([*path[-depth:-1], last]))

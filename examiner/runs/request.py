@@ -11,6 +11,7 @@ from typing import Any
 
 from examiner.errors import Refusal
 from examiner.exam.choose import choose_exam
+from examiner.exam.conditions import cell_under
 from examiner.exam.exported import OpenedExam, open_exam
 from examiner.exam.protocol import Exam, require_markable
 from examiner.exam.rendered import RenderedExam
@@ -22,7 +23,7 @@ from examiner.isolation.solver import Isolation
 from examiner.marking.contract import Contract, as_contract
 from examiner.options import OneOrMore, Pairs, as_pairs, several
 from examiner.plugins.solution import split_spec
-from examiner.settings import AnyPath
+from examiner.settings import AnyPath, checked
 from examiner.world.cell import Cell
 
 _CHOOSING = ("family", "arrangement", "first", "count", "cell", "condition")
@@ -45,6 +46,7 @@ class Request:
     cell: Cell | AnyPath | None = None
     secret_file: AnyPath | None = None
     condition: str | None = None
+    severity: float | None = None
     obj_id: OneOrMore[int] = None
     sensor: str | None = None
     fit_table: bool | None = None
@@ -119,6 +121,10 @@ class Request:
             raise Refusal(f"{idle}: that is for reading a BOP folder. Give the folder to --exam.")
         if self.exam is None:
             choice = {name: getattr(self, name) for name in _CHOOSING}
+            if self.severity is not None:
+                values = cell_under(self.condition, self.cell).model_dump()
+                values["sensor"]["severity"] = self.severity
+                choice["cell"] = checked(Cell, values, "--severity")
             return choose_exam(**choice, layout=self.layout, secret_file=self.secret_file)
         if clash := self.flags(_CHOOSING):
             raise Refusal(

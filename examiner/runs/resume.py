@@ -16,7 +16,7 @@ from examiner.runs.loop import Changed, OpenRun, finish_runs
 from examiner.runs.request import OWN_PROCESS, Request
 from examiner.runs.saved import SETTINGS, RunSettings, SavedRun
 from examiner.runs.start import plan
-from examiner.runs.writer import RunWriter
+from examiner.runs.writer import RunWriter, is_leftover
 from examiner.world.cell import Cell
 
 
@@ -65,11 +65,16 @@ def _marked_again(folder: Path, exam: Exam) -> Iterator[Marked]:
         yield mark(Marker(exam.scene(answers.key), run.settings.contract), answers.pictures)
 
 
-def require_same_exam(request: Request, batch: Path) -> None:
-    """One table must not come to hold the marks of two exams."""
+def require_same_exam(request: Request, batch: Path, within: Path | None = None) -> None:
+    """One table must not come to hold the marks of two exams. `within` holds several batches."""
     runs = [SavedRun(file.parent, unfinished_ok=True) for file in batch.glob(f"*/{SETTINGS}")]
-    if not runs:
-        raise Refusal(f"{batch} holds no runs of a batch. Give its --out folder, or start afresh.")
+    top = within or batch
+    # One that broke off before its first run was saved has only empty folders.
+    holds_files = any(path.is_file() and not is_leftover(path) for path in top.rglob("*"))
+    if not top.is_dir() or (
+        holds_files and not any(top.glob("*/" * (1 + bool(within)) + SETTINGS))
+    ):
+        raise Refusal(f"{top} holds no runs of a batch. Give its --out folder, or start afresh.")
     exam, contract = request.choose()
     if any((run.settings.exam, run.settings.contract) != (exam.identity, contract) for run in runs):
         raise Refusal(

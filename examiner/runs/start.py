@@ -69,7 +69,7 @@ def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[
         notes=(*exam.notes, *_weights_notes(solution, identity, exam)),
         data_hashes=stamp_files(solution, private),
         request=_storable(request, solution, isolation)
-        | ({"hidden": list(map(str, hidden[1:]))} if request.sandbox else {}),
+        | {"hidden": list(map(str, hidden[1:]))},
     )
     if solution.is_floor:
         return Job(exam), settings

@@ -33,10 +33,13 @@ LOG_BYTES = 1_000_000
 _LOCK = "writer.lock"
 
 
+def is_leftover(path: Path) -> bool:
+    """What a run leaves if it breaks off before its settings are saved."""
+    return path.name in (_LOCK, SETTINGS + DRAFT)
+
+
 def refuse_if_used(folder: Path) -> None:
-    """What a run leaves if it breaks off before its settings are saved is no use of the folder."""
-    leftovers = {folder / _LOCK, folder / (SETTINGS + DRAFT)}
-    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - leftovers):
+    if folder.exists() and not (folder.is_dir() and all(map(is_leftover, folder.iterdir()))):
         raise Refusal(
             f"{folder} already exists and is not an empty folder; nothing is ever overwritten. "
             "Give --out a new folder."
