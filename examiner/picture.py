@@ -15,28 +15,49 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class Camera:
-    """A pinhole: x right, y down, z forward. Integer (column, row) is a pixel's centre."""
+    """A pinhole: x right, y down, z forward. Integer (column, row) is a pixel's centre.
+
+    Args:
+        matrix: 3×3 intrinsics.
+        pose: 4×4 camera-to-world, in mm.
+
+    Example:
+        >>> camera = examiner.training(count=1)[0].picture.camera
+        >>> camera.pose[:3, 3].tolist()  # where it stands
+        [480.0, -352.69, 450.0]
+    """
 
     matrix: NDArray[np.float64]
-    """3×3 intrinsics."""
     pose: NDArray[np.float64]
-    """4×4 camera-to-world, in mm."""
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """One station's view of the table."""
+    """One station's view of the table: all that a solution is given.
+
+    Args:
+        grey: (rows, columns) uint8. The colour's brightness, or else shaded from the depth.
+        depth_mm: (rows, columns) float32, along the camera's z axis. NaN is no reading.
+        camera: its intrinsics and pose.
+        station: from 1.
+        kind: the glasses' kind; "mixed" for several, and "unknown" if it is not told.
+        sizes: the kind's (least, most) for height_mm, width_mm, base and any stem_mm and stem_top.
+        colour: (rows, columns, 3) uint8 RGB, or None if the camera gives none.
+
+    Example:
+        >>> picture = examiner.training(count=1)[0].picture
+        >>> standing = picture.points_mm[..., 2] > 5
+        >>> standing.shape, picture.kind
+        ((240, 320), 'straight')
+    """
 
     grey: NDArray[np.uint8]
     depth_mm: Floats
-    """Along the camera's z axis; NaN where there is no reading."""
     camera: Camera
     station: int
     kind: str
     sizes: Mapping[str, tuple[float, float]]
-    """The kind's (least, most) for height_mm, width_mm, base and any stem_mm and stem_top."""
     colour: NDArray[np.uint8] | None = None
-    """(rows, columns, 3) RGB, if the camera gives it. `grey` is then its brightness."""
 
     @cached_property
     def points_mm(self) -> Floats:
@@ -49,17 +70,37 @@ class Picture:
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """One glass in one picture."""
+    """One glass in one picture. Return a bare mask unless you have more to say.
+
+    Args:
+        mask: (rows, columns) bool.
+        asserted: those of the mask's pixels that are claimed although something stands in front.
+        confidence: a finite number, 0 or more.
+
+    Example:
+        >>> def find(picture):
+        ...     return [examiner.Report(picture.points_mm[..., 2] > 5, confidence=0.3)]
+        >>> examiner.run(find, arrangement=0, set={"min_confidence": 0.5}).overall.counts.found
+        0
+    """
 
     mask: Mask
     asserted: Mask | None = None
-    """Those of the mask's pixels that are claimed although something stands in front."""
     confidence: float | None = None
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """A short reason for not calling something. Doubts are counted and change no mark."""
+    """Something that a solution would not call. Doubts are counted, and change no mark.
+
+    Args:
+        reason: a short text. They are counted by it.
+
+    Example:
+        >>> card = examiner.run(lambda picture: examiner.Doubt("glare"), arrangement=0)
+        >>> card.families["ordinary"].doubt_reasons
+        {'glare': 3}
+    """
 
     reason: str
 

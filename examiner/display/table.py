@@ -1,5 +1,6 @@
 """The table of choices and circumstances: for a terminal, and as Markdown, CSV and LaTeX."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from examiner.ranking.table import ALWAYS, Choice, Result, Table
 
 Refused = Mapping[str, str]
 """For each run that could not be made: what it is called, and why."""
+_LEAST_NAME = 18
 _MEAN = "mean"
 _MEANINGS = {
     "score": "Score %",
@@ -127,24 +129,21 @@ class _Fitted:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         headers, rows = self._section.headers, self._section.rows
-        room = options.max_width - min(max(len(part) for name, _ in rows for part in name), 24)
-        parts: list[list[int]] = [[]]
-        used = 0
-        for index, header in enumerate(headers):
-            cells = (part for _, entries in rows for part in entries[index])
-            width = 1 + max(*map(len, header.split()), *map(len, cells))
-            if parts[-1] and used + width > room:
-                parts.append([])
-                used = 0
-            parts[-1].append(index)
-            used += width
-        for part in parts:
-            made = text.table("", *(text.printable(headers[i]).replace(" ", "\n") for i in part))
-            made.padding = (0, int(len(parts) == 1 and used + len(part) < room))
-            for column in made.columns[1:]:
-                column.no_wrap, column.header = True, Text(str(column.header))
+        cells = [entry for _, entries in rows for entry in entries]
+        words = [word for header in headers for word in header.split()]
+        width = max(map(len, [*words, *(part for entry in cells for part in entry)]))
+        most = max((options.max_width - _LEAST_NAME) // (width + 1), 1)
+        across = math.ceil(len(headers) / math.ceil(len(headers) / most))
+        for start in range(0, len(headers), across):
+            part = slice(start, start + across)
+            made = text.table("")
+            made.padding = (0, int(across * (width + 2) + _LEAST_NAME <= options.max_width))
+            for header in headers[part]:
+                stacked = Text("\n").join(map(text.literal, header.split()))
+                made.add_column(stacked, justify="right", no_wrap=True)
             for name, entries in rows:
-                made.add_row(_two_lines(name), *(_two_lines(entries[index]) for index in part))
+                made.add_row(*map(_two_lines, (name, *entries[part])))
+            yield from [""] * bool(start)
             yield made
 
 
@@ -180,20 +179,23 @@ def as_markdown(table: Table, refused: Refused) -> str:
 
 def as_latex(table: Table, refused: Refused) -> str:
     """Needs no package."""
-
-    def cell(entry: Entry) -> str:
-        small = rf" {{\scriptsize ({_latex(entry.small)})}}" * bool(entry.small)
-        return _latex(entry.main) + small
-
     parts = []
     for index, section in enumerate(sections(table)):
-        head, *body = (" & ".join(line) + r" \\" for line in _lines(section, cell))
+        head, *mains = _lines(section, lambda entry: _latex(entry.main))
+        _, *smalls = _lines(section, lambda entry: rf"{{\scriptsize {_latex(entry.small)}}}")
+        body = []
+        for main, small, (name, entries) in zip(mains, smalls, section.rows, strict=True):
+            body += [main, small] if any(each.small for each in (name, *entries)) else [main]
         said = [f"{section.title}.", *([*remarks(table, refused), key(table)] if not index else [])]
         parts += [r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"]
-        parts += [rf"\begin{{tabular}}{{l{'r' * len(section.headers)}}}", r"\hline", head]
-        parts += [r"\hline", *body, r"\hline", r"\end{tabular}"]
+        parts += [rf"\begin{{tabular}}{{l{'r' * len(section.headers)}}}", r"\hline", _row(head)]
+        parts += [r"\hline", *map(_row, body), r"\hline", r"\end{tabular}"]
         parts += [rf"\caption{{{_latex(' '.join(said))}}}", r"\end{table}", ""]
     return "\n".join(parts)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
 
 
 def _latex(words: str) -> str:

@@ -37,7 +37,10 @@ class Example:
 
     Attributes:
         picture: as `find` gets it.
-        labels, glasses, ids: the answer, in the three forms below.
+        labels: the perfect answer, a report for each glass in view. Under the extent `whole` each
+            is a whole silhouette with its hidden pixels asserted.
+        glasses: the layout entry (x_mm, y_mm, height_mm, width_mm...) of each label's glass.
+        ids: (rows, columns); 0 where no glass is seen, else n for the glass of `labels[n - 1]`.
 
     Example:
         >>> example = examiner.training(count=1)[0]
@@ -47,12 +50,8 @@ class Example:
 
     picture: Picture
     labels: tuple[Report, ...]
-    """The perfect answer: a report for each glass in view. Under the extent `whole` each is a
-    whole silhouette with its hidden pixels asserted."""
     glasses: tuple[dict[str, Any], ...]
-    """The layout entry (x_mm, y_mm, height_mm, width_mm...) of each label's glass."""
     ids: NDArray[np.uint8]
-    """0 where no glass is seen, else n for the glass of labels[n - 1]."""
 
 
 class Examples:

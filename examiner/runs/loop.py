@@ -114,9 +114,10 @@ def _explained(writers: Sequence[RunWriter]) -> Iterator[None]:
         yield
     except (Refusal, OSError, KeyboardInterrupt) as error:
         for writer in writers:
-            if isinstance(error, AlwaysFails) or (isinstance(error, Refusal) and not writer.done):
+            is_empty = isinstance(error, Refusal) and not (writer.done or writer.resumed)
+            if isinstance(error, AlwaysFails) or is_empty:
                 writer.discard()
-            elif writer.settings.request:
+            elif writer.settings.request and not isinstance(error, Changed):
                 resume = f"examine run --resume {shlex.quote(str(writer.folder))}"
                 error.add_note(f"What was finished is saved. Go on with: {resume}")
         raise

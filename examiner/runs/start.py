@@ -68,8 +68,7 @@ def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[
         coco=coco,
         notes=(*exam.notes, *_weights_notes(solution, identity, exam)),
         data_hashes=stamp_files(solution, private),
-        request=_storable(request, solution, isolation)
-        | {"hidden": list(map(str, hidden[1:]))},
+        request=_storable(request, solution, isolation) | {"hidden": list(map(str, hidden[1:]))},
     )
     if solution.is_floor:
         return Job(exam), settings

@@ -53,6 +53,7 @@ class RunWriter:
         self.folder, self.settings = folder, settings
         self.done = 0
         """How many arrangements the folder holds."""
+        self.resumed = False
 
     @classmethod
     def start(cls, folder: Path, settings: RunSettings) -> "RunWriter":
@@ -69,6 +70,7 @@ class RunWriter:
     ) -> "RunWriter":
         """`marked_again` is read only for a run of an earlier format, to replace its marks."""
         writer = cls(folder, settings)
+        writer.resumed = True
         with writer._opening():
             writer.done = sum(1 for _ in SavedRun(folder, unfinished_ok=True).sound_start())
             for name in LINE_FILES:

@@ -121,8 +121,17 @@ class _Changes:
 class Cell(Settings):
     """`Cell()` is the standard cell; keywords override it as a cell file does.
 
+    Args:
+        zone: where the glasses' axes may stand.
+        camera: the lens and the picture's size.
+        stations: where the camera looks from. A list replaces all the standard ones.
+        kinds: by name, each kind's ranges of size.
+        glasses: which kinds are used, and whether a solution is told the kind.
+        sensor, clutter, look: what conditions set. `examine cell --condition clear` explains them.
+
     Example:
-        `Cell(camera={"width": 640, "height": 480}, sensor={"baseline_mm": 95})`
+        >>> examiner.Cell(camera={"width": 640, "height": 480}).shape
+        (480, 640)
     """
 
     zone: Zone

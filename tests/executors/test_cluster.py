@@ -11,7 +11,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
-from support.program import examine, is_running, lines_in, start, wait_until, write
+from support.program import PROGRAM, examine, is_running, lines_in, start, wait_until, write
 
 SOURCE = """
     import os, time
@@ -168,3 +168,22 @@ def test_without_dask_the_install_command_is_given(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(Refusal, match=r'pip install "\.\[cluster\]"'):
         examiner.run("floor", arrangement=1, scheduler="tcp://127.0.0.1:1")
+
+
+@pytest.mark.extras
+@pytest.mark.parametrize(("victim", "message"), [(-1, "no workers left"), (0, "has gone")])
+def test_losing_the_last_worker_or_the_scheduler_is_a_stop_that_resumes(
+    cluster, solution, tmp_path, victim, message
+):
+    cluster.add_workers(1)
+    impatient = "import examiner.executors.cluster as c; c.WAIT_S = 4; " + PROGRAM[-1]
+    run = tmp_path / "run"
+    options = ["--solution", solution, "--count=15", "--scheduler", cluster.address, "--out", run]
+    pipes = {"stderr": subprocess.PIPE, "text": True}
+    program = subprocess.Popen([sys.executable, "-c", impatient, "run", *options], **pipes)
+    wait_until(lambda: lines_in(run / "marks.jsonl") >= 2)
+    cluster.processes[victim].kill()
+    _, err = program.communicate(timeout=120)
+    assert (program.returncode, message in err, "--resume" in err) == (2, True, True), err
+    assert len(err.splitlines()) <= 4, err
+    assert examiner.run(resume=run) == examiner.run(solution, count=15)

@@ -1,0 +1,102 @@
+"""Where in a cell's zone its cameras show a glass whole, cut it off, or miss it."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from examiner.errors import Refusal
+from examiner.exam.rendered import RenderedExam
+from examiner.identity import identify
+from examiner.marking.contract import Contract
+from examiner.picture import Camera
+from examiner.scene import Key, Scene
+from examiner.world.cell import Cell
+from examiner.world.given import Given
+from examiner.world.glass import Glass
+from examiner.world.render import render
+
+STATES = ("whole at its nearest station", "whole at a farther one", "cut off in all", "unseen")
+WHOLE, FARTHER, CUT_OFF, UNSEEN = range(len(STATES))
+STEPS = 40
+_AROUND = np.exp(2j * np.pi * np.arange(24) / 24)
+
+
+class Coverage(NamedTuple):
+    """Of one kind, standing alone, at the middle of each square of a grid over the zone."""
+
+    kind: str
+    states: NDArray[np.intp]
+    """Indices into STATES; x rises along the first axis and y along the second."""
+
+    def shares(self) -> list[float]:
+        counts = np.bincount(self.states.ravel(), minlength=len(STATES))
+        return list((counts / self.states.size).tolist())
+
+
+def coverage_of(cell: Cell, kind: str) -> Coverage:
+    """The kind's largest glass is tried for being cut off, and its smallest for being unseen."""
+    middles = (np.arange(STEPS) + 0.5) / STEPS
+    x, y = (least + middles * (most - least) for least, most in (cell.zone.x_mm, cell.zone.y_mm))
+    places = (x[:, None] + 1j * y).ravel()
+    smallest, largest = (_extreme(cell, kind, end) for end in (0, 1))
+    cameras = cell.cameras()
+    whole = np.array([_in_frame(largest, places, each, cell)[0].all(axis=1) for each in cameras])
+    away = np.abs(places - np.array([[complex(*each.pose[:2, 3])] for each in cameras]))
+    at_nearest = whole[away.argmin(axis=0), np.arange(len(places))]
+    states = np.select([at_nearest, whole.any(axis=0)], [WHOLE, FARTHER], CUT_OFF)
+    states[~_is_seen(smallest, places, cell)] = UNSEEN
+    return Coverage(kind, states.reshape(STEPS, STEPS))
+
+
+def _extreme(cell: Cell, kind: str, end: int) -> Glass:
+    sizes = {name: span[end] for name, span in cell.kinds[kind].given().items()}
+    return Glass(kind=kind, x_mm=0, y_mm=0, **sizes)
+
+
+def _in_frame(
+    glass: Glass, places: NDArray[np.complex128], camera: Camera, cell: Cell
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """For each place, which points of the glass's surface are in the picture, and where."""
+    heights = np.linspace(0, glass.height_mm, 9)
+    rings = places[:, None] + (glass.radius_mm(heights)[:, None] * _AROUND).ravel()
+    z = np.broadcast_to(np.repeat(heights, len(_AROUND)), rings.shape)
+    local = (np.stack([rings.real, rings.imag, z], axis=-1) - camera.pose[:3, 3]) @ camera.pose[
+        :3, :3
+    ]
+    ahead = local[..., 2] > 1e-6
+    pixels = (local @ camera.matrix.T)[..., :2] / np.where(ahead, local[..., 2], 1)[..., None]
+    # A mask that reaches the border pixels counts as cut off.
+    inside = ((pixels > 0) & (pixels < np.subtract(cell.shape[::-1], 1))).all(axis=-1)
+    return ahead & inside, pixels
+
+
+def _is_seen(glass: Glass, places: NDArray[np.complex128], cell: Cell) -> NDArray[np.bool_]:
+    """Whether some station shows enough pixels to mark it. Only doubtful places are drawn."""
+    least, cameras = Contract().min_pixels, cell.cameras()
+    seen, glimpsed = np.zeros(len(places), bool), []
+    for camera in cameras:
+        inside, pixels = _in_frame(glass, places, camera, cell)
+        spread = np.ptp(pixels, axis=1).prod(axis=1)
+        seen |= inside.all(axis=1) & (spread > 10 * least)
+        glimpsed.append(inside.any(axis=1))
+    for camera, partly in zip(cameras, glimpsed, strict=True):
+        for index in np.flatnonzero(partly & ~seen):
+            there = glass.model_copy(
+                update={"x_mm": places[index].real, "y_mm": places[index].imag}
+            )
+            seen[index] = np.count_nonzero(render([there], camera, cell.shape).ids) >= least
+    return seen
+
+
+def sample_scene(cell: Cell) -> Scene:
+    """Assorted glasses; or, where those have no room, one glass in the middle of the zone."""
+    key = Key("assorted", 0)
+    exam = RenderedExam(identify(cell, [key]), cell)
+    with suppress(Refusal):
+        return exam.scene(key)
+    middle = {"x_mm": sum(cell.zone.x_mm) / 2, "y_mm": sum(cell.zone.y_mm) / 2}
+    alone = _extreme(cell, cell.kinds_in_use[0], 1).model_copy(update=middle)
+    return replace(exam, given={key: Given((alone,), ())}).scene(key)
