@@ -3,7 +3,8 @@
 import json
 import reprlib
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -61,11 +62,16 @@ class Settings(BaseModel):
 
 def checked(model: type[Model], data: object, where: str) -> Model:
     """Validate data, or refuse it, naming `where` it came from and its first few faults."""
-    try:
+    with refusing(f"{where}: "):
         return model.model_validate(data)
+
+
+@contextmanager
+def refusing(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
-        faults = "; ".join(_describe(fault) for fault in error.errors()[:3])
-        raise Refusal(f"{where}: {faults}") from None
+        raise Refusal(prefix + "; ".join(map(_describe, error.errors()[:3]))) from None
 
 
 def _describe(fault: Any) -> str:

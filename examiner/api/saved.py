@@ -109,7 +109,7 @@ def compare(*runs: Any, by: str | None = None) -> Comparison | Table:
     elif len(runs) == 1 and isinstance(runs[0], Iterable):
         runs = runs if isinstance(runs[0], str | Scorecard) else tuple(runs[0])
     given: list[Scorecard | SavedRun]
-    if names is None and all(isinstance(run, str | PathLike) for run in runs):
+    if runs and names is None and all(isinstance(run, str | PathLike) for run in runs):
         given = [*runs_in(map(Path, runs))]
     else:
         given = [run if isinstance(run, Scorecard) else saved_run_of(run) for run in runs]

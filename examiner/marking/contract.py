@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from examiner.errors import Refusal, unknown
 from examiner.options import Pairs, as_pairs
-from examiner.settings import AnyPath, Settings, checked, read_toml
+from examiner.settings import AnyPath, Settings, checked, read_toml, refusing
 
 Extent = Literal["visible", "whole"]
 EXTENTS: tuple[Extent, ...] = get_args(Extent)
@@ -45,6 +45,10 @@ class Contract(Settings):
     rim_band_mm: Annotated[float, Field(ge=0)] = 8.0
     width_percentile: Annotated[float, Field(ge=0, le=100)] = 95.0
     step: Literal["rim-mean", "fitted", "outline"] = "rim-mean"
+
+    def __init__(self, /, **clauses: Any) -> None:
+        with refusing():
+            super().__init__(**clauses)
 
     @model_validator(mode="after")
     def _step_suits_keep(self) -> Self:

@@ -74,7 +74,7 @@ def require_comparable(entrants: Mapping[str, Entrant], *, any_cell: bool = Fals
     (one, first), *others = entrants.items()
     for other, second in others:
         theirs = second.exam
-        if any_cell and first.exam.cell and theirs.cell:
+        if any_cell and first.exam.cell and theirs.cell and first.contract == second.contract:
             theirs = identify(first.exam.cell, theirs.keys(), theirs.secret, theirs.content)
         exams = list(_exam_differences(first.exam, theirs, one, other))
         clauses = _changes(first.contract.model_dump(), second.contract.model_dump(), one, other)
@@ -103,7 +103,10 @@ def _exam_differences(a: ExamIdentity, b: ExamIdentity, one: str, other: str) ->
     if (a.cell is None) != (b.cell is None):
         yield f"Their cells differ: only {other if a.cell else one} took pictures from a folder."
         return
-    if a.cell and b.cell and a.cell != b.cell:
+    if a.cell != b.cell and a.condition != b.condition:
+        has = [exam.condition or "no condition" for exam in (a, b)]
+        yield f"Their conditions differ: {one} has {has[0]} and {other} has {has[1]}."
+    elif a.cell and b.cell and a.cell != b.cell:
         cell_a, cell_b = (cell.model_dump(mode="json") for cell in (a.cell, b.cell))
         yield f"Their cells differ: {_changes(cell_a, cell_b, one, other)}."
     if a.content != b.content:

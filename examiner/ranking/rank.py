@@ -88,7 +88,8 @@ def estimate_of(
 def gap_of(
     bootstrap: Bootstrap, row: Values, blocks: int, figure: str, run: str, other: str
 ) -> Gap:
-    gap = estimate_of(bootstrap, row, blocks, -math.inf, math.inf)
+    most = FIGURES[figure].most
+    gap = estimate_of(bootstrap, row, blocks, -most, most)
     separated = (gap.low or 0) > _ROUNDING or (gap.high or 0) < -_ROUNDING
     return Gap(**vars(gap), figure=figure, run=run, other=other, separated=separated)
 

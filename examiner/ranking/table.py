@@ -101,7 +101,9 @@ def tabulate(
     rows = _rows(runs)
     named = dict(zip(_names(rows), rows, strict=True))
     everyone = {
-        f"{n} ({across[at].name})": r for n, row in named.items() for at, r in row.runs.items()
+        f"{n} ({across[at].name})" if len(across) > 1 else n: r
+        for n, row in named.items()
+        for at, r in row.runs.items()
     }
     is_paired = any(len(row.runs) == len(across) for row in rows if not _is_floor(row.first))
     require_comparable(everyone, any_cell=asked_together or is_paired or all(map(_is_floor, runs)))

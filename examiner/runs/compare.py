@@ -9,7 +9,7 @@ from examiner.identity import ExamIdentity
 from examiner.ranking.comparable import Entrant, cameras_of, circumstance_of
 from examiner.ranking.figures import figure_named
 from examiner.runs.rescore import mark_again
-from examiner.runs.saved import FORMAT, SETTINGS, SavedRun
+from examiner.runs.saved import FORMAT, MARKS, SCORECARD, SETTINGS, SavedRun
 
 TABLE = "table.csv"
 """A batch's table, which stands beside its runs."""
@@ -17,17 +17,21 @@ TABLE = "table.csv"
 
 def runs_in(paths: Iterable[Path]) -> list[SavedRun]:
     """A batch's folder stands for its runs. So does FOLDER/*, whatever files lie beside them."""
-    found = [(path, _run_folders(path)) for path in paths]
-    batches = {path.absolute().parent for path, folders in found if folders}
     runs: list[SavedRun] = []
-    for path, folders in found:
-        is_beside = path.is_file() and path.absolute().parent in batches
-        runs += map(SavedRun, folders or [path] * (not is_beside))
-    return runs
+    given = list(paths)
+    for path in given:
+        is_beside = path.exists() and (path.parent / TABLE).is_file() and len(given) > 1
+        if folders := _run_folders(path):
+            runs += map(SavedRun, folders)
+        elif not is_beside or (path / MARKS).exists():
+            runs.append(SavedRun(path))
+    return runs or [SavedRun(given[0])]
 
 
 def _run_folders(path: Path) -> list[Path]:
     """A table's runs lie two deep, in a folder for each of its exams."""
+    if path.name in (SETTINGS, SCORECARD):
+        return [path]
     found = (sorted(path.glob("*/" * depth + SETTINGS)) for depth in range(3))
     return [file.parent for file in next(filter(None, found), [])]
 

@@ -27,7 +27,7 @@ def grid_of(
         for label, cell in files.items() or [("", None)]:
             is_noisy = bool(levels) and cell_under(condition, cell).sensor.model == "noisy"
             for level in levels if is_noisy else [None]:
-                parts = condition, "" if level is None else f"{level:g}", label
+                parts = condition, "" if level is None else f"{level:g}", label * (len(files) > 1)
                 asked = replace(request, condition=condition, cell=cell, severity=level)
                 grid["-".join(filter(None, parts))] = asked
     if levels and all(asked.severity is None for asked in grid.values()):

@@ -20,7 +20,7 @@ from pydantic import (
 
 from examiner.errors import Refusal, unknown
 from examiner.picture import Camera
-from examiner.settings import AnyPath, Between, Settings, checked, read_toml
+from examiner.settings import AnyPath, Between, Settings, checked, read_toml, refusing
 from examiner.world.glass import KINDS, Coordinate, Glass, Kind
 from examiner.world.look import Look
 from examiner.world.others import Clutter
@@ -145,7 +145,8 @@ class Cell(Settings):
     _changes: _Changes = PrivateAttr(_Changes({}))
 
     def __init__(self, /, **changes: Any) -> None:
-        super().__init__(**_overlay(_defaults(), changes))
+        with refusing():
+            super().__init__(**_overlay(_defaults(), changes))
         self._changes = _Changes(changes)
 
     @model_serializer(mode="wrap")

@@ -82,6 +82,7 @@ def test_the_figures_are_the_scorecards_and_come_out_the_same_each_time(runs):
     medians = ("coverage", "spill", "iou", "place_mm")
     expected = {"score": family["score"]} | {name: family[name]["median"] for name in medians}
     expected["mean_place_excess_mm"] = family["mean_place_excess_mm"]
+    expected |= {name: family[name] for name in ("placed", "right")}
     for name in ("found", "merged"):
         expected[name] = family["counts"][name] / family["counts"]["put_out"]
     values = {name: figure["value"] for name, figure in standings[2]["figures"].items()}
@@ -144,6 +145,7 @@ def test_a_name_stays_text_everywhere(tmp_path):
         ({"arrangement": [10000, 10001]}, "arrangements differ: only b has ordinary 10001"),
         ({"set": {"keep": "by-place"}}, "keep is nearest-reporting in a and by-place in b"),
         ({"cell": examiner.Cell(camera={"width": 300})}, "camera width is 320 in a and 300 in b"),
+        ({"condition": "noisy"}, "conditions differ"),
         ({"secret_file": "secret"}, "secrets differ: a has no secret and b has secret "),
     ],
 )
@@ -152,7 +154,8 @@ def test_runs_of_different_exams_are_refused_by_name(tmp_path, monkeypatch, chan
     write(tmp_path / "secret", "9f3c1e7ab2d84c06a5e1f0b7d3c9e284")
     for out, more in (("a", {}), ("b", changed)):
         examiner.run("floor", **{"arrangement": 10000} | more, workers=1, coco=False, out=out)
-    assert message in examine("compare", "a", "b", status=2).stderr
+    gate = ["--fail-if-worse"] * ("cell" in changed)  # without it, cameras are compared
+    assert message in examine("compare", "a", "b", *gate, status=2).stderr
 
 
 def test_different_layouts_by_hand_are_refused_and_one_table_gives_no_check(tmp_path):
