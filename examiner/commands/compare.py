@@ -86,7 +86,8 @@ def _require_pair(entrants: "list[Entrant]", named: bool) -> None:
             f"--fail-if-worse got {plural(len(entrants), 'run')} and takes two, each named. "
             "Use: examine compare BASE NEW --fail-if-worse"
         )
-    require_comparable(dict(zip(short_names(entrants), entrants, strict=True)))
+    names = short_names([each._replace(name=each.solution.name) for each in entrants])
+    require_comparable(dict(zip(names, entrants, strict=True)))
 
 
 def _print(comparison: "Comparison", form: str | None) -> None:

@@ -39,6 +39,7 @@ def batch_parts(entries: Sequence[Entry]) -> Iterator[RenderableType]:
         *("", "score\n%", "placed\nper 100", "found\nper 100", "\nmerged", "\nsplit", "\nfalse"),
         *("cover\n%", "spill\n%", "\nfailed"),
     )
+    made.padding = 0  # or a name has no room in 80 columns
     for column in made.columns[1:]:
         column.no_wrap = True
     for entry in entries:
