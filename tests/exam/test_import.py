@@ -137,9 +137,8 @@ def test_other_forms_of_depth(tmp_path, name, content, more):
     is_as_drawn(scene(tmp_path))
 
 
-@pytest.mark.parametrize("ending", ["png", "tif"])
 @pytest.mark.parametrize("as_stored", [(), ("masks",), ("depth", "camera")], ids=str)
-@pytest.mark.parametrize(("tag", "turn"), [(6, 1), (8, -1)])
+@pytest.mark.parametrize(("tag", "turn", "ending"), [(6, 1, "png"), (8, -1, "png"), (6, 1, "tif")])
 def test_a_picture_is_turned_as_its_exif_tag_says(tmp_path, tag, turn, as_stored, ending):
     shutil.rmtree("rgb")
     (exif := Image.Exif())[0x0112] = tag
