@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from examiner.api.saved import compare, open_run
     from examiner.api.scorecard import Scorecard
     from examiner.errors import Refusal
-    from examiner.exam.training import Example, Examples, training
+    from examiner.exam.example import Example
+    from examiner.exam.training import Examples, training
     from examiner.marking.contract import Contract
     from examiner.picture import Camera, Doubt, Picture, Report
     from examiner.world.cell import Cell
@@ -48,7 +49,7 @@ _HOMES = {
     "Contract": "marking.contract",
     "Doubt": "picture",
     "Evaluator": "api.evaluator",
-    "Example": "exam.training",
+    "Example": "exam.example",
     "Examples": "exam.training",
     "Picture": "picture",
     "Refusal": "errors",

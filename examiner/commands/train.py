@@ -63,7 +63,7 @@ def train(
     if condition is None and exam is None and cell is None:
         condition = list(listing.training_conditions)
     choice = family, arrangement, first, count, cell, condition, layout, exam
-    exams = training_exams(*choice, usual_count=listing.training_count)
+    exams = training_exams(*choice, listing.training_count, listing.training_families)
     check_extent(labels, exams)
     folder = out or chosen.trained_folder(labels)
     with console.progress_bar() as progress:

@@ -1,57 +1,32 @@
 """Labelled pictures to learn from. Test numbers are refused."""
 
 import copy
+import inspect
 import operator
 import reprlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, overload
 
-import numpy as np
-from numpy.typing import NDArray
-
 from examiner.errors import Refusal, unknown
-from examiner.exam.choose import FIRST_TEST_NUMBER, POSSIBLE_FAMILIES, choose_exam
+from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
 from examiner.exam.conditions import cell_under, refuse_held_out
+from examiner.exam.example import Example, example_of
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import RenderedExam
+from examiner.exam.varied import Arrangements, Vary
 from examiner.marking.contract import EXTENTS, Extent
-from examiner.marking.floor import perfect_reports
 from examiner.options import OneOrMore, Progress, no_progress, several
-from examiner.picture import Picture, Report
-from examiner.scene import Key, Scene, View
+from examiner.scene import Key, Scene
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
 
 DEFAULT_COUNT = 200
 DEFAULT_FAMILIES = ("ordinary", "crowded", "packed")
-
-
-@dataclass(frozen=True, eq=False)
-class Example:
-    """A picture with its answer, as `training` gives it.
-
-    Attributes:
-        picture: as `find` gets it.
-        labels: the perfect answer, a report for each glass in view. Under the extent `whole` each
-            is a whole silhouette with its hidden pixels asserted.
-        glasses: the layout entry (x_mm, y_mm, height_mm, width_mm...) of each label's glass.
-        ids: (rows, columns); 0 where no glass is seen, else n for the glass of `labels[n - 1]`.
-
-    Example:
-        >>> example = examiner.training(count=1)[0]
-        >>> bool((example.labels[0].mask == (example.ids == 1)).all())
-        True
-    """
-
-    picture: Picture
-    labels: tuple[Report, ...]
-    glasses: tuple[dict[str, Any], ...]
-    ids: NDArray[np.uint8]
 
 
 class Examples:
@@ -64,6 +39,7 @@ class Examples:
         extent: what the labels cover, "visible" or "whole".
         cell: the first condition's cell; None for pictures from a folder.
         conditions: the names that were asked for, if any.
+        variations: how `arrangements` was asked to vary the cell, in its functions' own words.
         progress: a solution calls `progress(task, done, total)`; `examine train` draws the bar.
 
     Example:
@@ -76,6 +52,7 @@ class Examples:
         self.extent = extent
         self.cell = exams[0].identity.cell
         self.conditions = tuple(filter(None, (exam.identity.condition for exam in exams)))
+        self.variations: list[str] = []
         self.progress: Progress = no_progress
         tables = [(exam, key) for exam in exams for key in exam.identity.keys()]
         self._tables = sorted(tables, key=lambda table: table[1].number)
@@ -109,6 +86,30 @@ class Examples:
         self._next += 1
         return self[self._next - 1]
 
+    def arrangements(self, vary: Vary | None = None, *, colour: bool | None = None) -> Arrangements:
+        """The examples by arrangement: a sequence of lists, each drawn when it is asked for.
+
+        Args:
+            vary: draws each arrangement in a cell of its own. `vary(cell, random)` returns changes
+                to the cell, as `Cell` takes them. Its docstring goes into training.json.
+            colour: if given, only the arrangements with colour pictures, or only those without.
+
+        Example:
+            >>> def lower(cell, random):
+            ...     return {"stations": [{"position_mm": [480, -260, random.uniform(380, 450)]}]}
+            >>> [example] = examiner.training(count=1).arrangements(lower)[0]
+            >>> bool(380 <= example.picture.camera.pose[2, 3] <= 450)
+            True
+        """
+        if vary:
+            words = " ".join((inspect.getdoc(vary) or "Not described.").split())
+            self.variations += [words] * (words not in self.variations)
+        used = dict.fromkeys(bisect_right(self._starts, index) - 1 for index in self._indices)
+        tables = [self._tables[which] for which in used]
+        if colour is not None:
+            tables = [table for table in tables if _has_colour(*table) == colour]
+        return Arrangements(tables, vary, self.extent)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"progress": no_progress, "_latest": None}
 
@@ -122,31 +123,18 @@ class Examples:
             if (latest := self._latest) is None or latest[0] != which:
                 latest = self._latest = which, exam.scene(key)
             scene = replace(latest[1], views=latest[1].views[station - 1 : station])
-        [view] = scene.views
-        if isinstance(exam, RenderedExam) and exam.cell.uses("look"):
-            from examiner.exam.kept_scenes import traced_once
+        return example_of(exam, scene, station, self.extent)
 
-            view = View(view.camera, view.truth, lambda: traced_once(exam, key, station))
-        labels = perfect_reports(scene, 1, self.extent)
-        renumber = np.zeros(len(scene.glasses) + 1, np.uint8)
-        renumber[list(labels)] = range(1, len(labels) + 1)
-        return Example(
-            picture=view.observed.picture(view.camera, station, scene.kind, scene.sizes),
-            labels=tuple(_by_row(label) for label in labels.values()),
-            glasses=tuple(dict(scene.glasses[number - 1].entry) for number in labels),
-            ids=np.ascontiguousarray(renumber[view.truth.ids]),
-        )
+
+def _has_colour(exam: Exam, key: Key) -> bool:
+    if cell := exam.identity.cell:
+        return cell.uses("look")
+    return exam.scene(key).views[0].observed.colour is not None
 
 
 def _stations(exam: Exam, key: Key) -> int:
     cell = exam.identity.cell
     return len(cell.stations if cell else exam.scene(key).views)
-
-
-def _by_row(report: Report) -> Report:
-    """OpenCV and torch expect arrays stored by row."""
-    asserted = None if report.asserted is None else np.ascontiguousarray(report.asserted)
-    return Report(np.ascontiguousarray(report.mask), asserted)
 
 
 def training(
@@ -205,6 +193,7 @@ def training_exams(
     layout: OneOrMore[AnyPath] = None,
     exam: AnyPath | None = None,
     usual_count: int | None = None,
+    usual_families: Sequence[str] = (),
 ) -> list[Exam]:
     """One for each condition."""
     families, numbers, conditions = several(family), several(arrangement), several(condition)
@@ -224,7 +213,10 @@ def training_exams(
         if not numbers:
             first, count = first or 0, (usual_count or DEFAULT_COUNT) if count is None else count
         for name in conditions or [None]:
-            usual = POSSIBLE_FAMILIES if cell_under(name, cell).uses("look") else DEFAULT_FAMILIES
+            is_clear = cell_under(name, cell).uses("look")
+            usual = [
+                f for f in usual_families or DEFAULT_FAMILIES if f != "crowded" or not is_clear
+            ]
             chosen = families or usual, numbers, first, count, layout, cell
             exams.append(choose_exam(*chosen, condition=name))
     if len({each.identity.condition for each in exams}) < len(exams):

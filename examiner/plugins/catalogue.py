@@ -22,6 +22,7 @@ class Listing:
     extra: str | None = None
     training_count: int | None = None
     training_conditions: tuple[str, ...] = ()
+    training_families: tuple[str, ...] = ()
     needs_weights: bool = False
     """It can be trained, so it cannot run until it has weights."""
 
@@ -35,6 +36,7 @@ class Listing:
             extra=extra if isinstance(extra, str) else None,
             training_count=count if isinstance(count, int) else None,
             training_conditions=_texts(facts.get("TRAINING_CONDITIONS")),
+            training_families=_texts(facts.get("TRAINING_FAMILIES")),
             needs_weights=isinstance(count, int),
         )
 

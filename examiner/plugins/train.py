@@ -52,7 +52,8 @@ def train_solution(
         where = where_it_failed(fault.traceback)
         raise Refusal(f"Cannot train {solution.name}. {fault.reason}{where}") from error
     cpu_seconds = None if resumed else round(time.process_time() - began, 1)
-    write_training(folder, training.model_copy(update={"cpu_seconds": cpu_seconds}))
+    learnt = {"cpu_seconds": cpu_seconds, "variations": tuple(examples.variations)}
+    write_training(folder, training.model_copy(update=learnt))
     shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
     (folder / _BEGUN).unlink()
 

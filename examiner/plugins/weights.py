@@ -23,6 +23,8 @@ class Training(Record):
     """The first condition's. None for pictures from a folder."""
     arrangements: tuple[Span, ...]
     conditions: tuple[str, ...] = ()
+    variations: tuple[str, ...] = ()
+    """How the solution varied that cell from one arrangement to the next, in its own words."""
     content: str | None = None
     """The fingerprint of a folder's pictures, or of layouts given by hand."""
     extent: Extent

@@ -243,6 +243,10 @@ def as_cell(cell: Cell | AnyPath | None, under: dict[str, Any] | None = None) ->
     return checked(Cell, _overlay(under, own), "The cell")
 
 
+def changed_cell(cell: Cell, changes: dict[str, Any]) -> Cell:
+    return checked(Cell, _overlay(_values(cell), changes), "The varied cell")
+
+
 @cache
 def _defaults() -> dict[str, Any]:
     return tomllib.loads(default_cell_text() + condition_tables_text())

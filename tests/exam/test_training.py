@@ -1,5 +1,6 @@
 """Training examples, as a data loader uses them."""
 
+import json
 import pickle
 import random
 
@@ -54,6 +55,51 @@ def test_a_traced_arrangement_is_traced_once_and_is_the_exams(monkeypatch):
         assert np.array_equal(picture.colour, sat[index].colour)
         assert np.array_equal(picture.depth_mm, sat[index].depth_mm, equal_nan=True)
     assert len(calls) == 1
+
+
+def test_arrangements_are_the_examples_by_table_and_can_be_chosen_by_colour():
+    examples = examiner.training(count=1, condition=["noisy", "clear"], cell=SMALL)
+    assert [len(examples.arrangements(colour=c)) for c in (None, False, True)] == [5, 3, 2]
+    assert all(map(same, examples.arrangements(colour=False)[1], examples[3:6]))
+    assert len(examples[3:9].arrangements()) == 2
+
+
+def test_each_arrangement_is_varied_in_its_own_way_and_always_the_same():
+    def lift(cell, random):
+        return {"stations": [{"position_mm": [480, -260, random.uniform(500, 600)]}]}
+
+    varied = examiner.training(count=2, cell=SMALL).arrangements(lift)
+    heights = [example.picture.camera.pose[2, 3] for [example] in varied]
+    assert len(set(heights)) == 6
+    assert all(500 < height < 600 for height in heights)
+    assert same(varied[4][0], varied[4][0])
+    assert varied[4][0].ids.shape == (60, 80)
+
+
+def test_a_variation_that_cannot_be_set_is_dropped_and_a_held_out_one_refused():
+    examples = examiner.training(count=1, cell=SMALL)
+    cramped = {"zone": {"x_mm": [480, 481], "y_mm": [-260, -259]}}
+    assert same(examples.arrangements(lambda cell, random: cramped)[0][0], examples[0])
+    cloth = {"sensor": {"model": "traced"}, "look": {"surface": "patterned"}}
+    with pytest.raises(Refusal, match="holds out"):
+        examples.arrangements(lambda cell, random: cloth)[0]
+
+
+def test_the_record_has_a_solutions_families_and_variations(tmp_path):
+    source = """
+TRAINING_FAMILIES = ("crowded", "assorted")
+def brighter(cell, random):
+    'Twice the light.'
+    return {"look": {"exposure": 2}}
+def train(examples, folder):
+    examples.arrangements(brighter)
+    examples[:3].arrangements(brighter)
+"""
+    learner = write(tmp_path / "learner.py", source)
+    examine("train", "--solution", learner, "--condition=clear", "--out", tmp_path / "weights")
+    record = json.loads((tmp_path / "weights" / "training.json").read_text())
+    assert [span["family"] for span in record["arrangements"]] == ["assorted"]
+    assert record["variations"] == ["Twice the light."]
 
 
 def test_the_held_out_condition_is_refused(tmp_path):
