@@ -36,6 +36,8 @@ def _work(packed: PackedJob, batch: bytes) -> list[Outcome] | Refusal:
         return _workers[thread][0].work(pickle.loads(batch))
     except Refusal as refusal:
         return refusal
+    except OSError as error:  # raised, it would pass for the loss of the scheduler
+        return OurTrouble(f"A worker of the cluster cannot go on: {error}")
 
 
 def _clear(name: str) -> None:
@@ -70,22 +72,26 @@ class _Pending:
 
     def result(self) -> list[Outcome]:
         """Dask would wait for ever for a worker to come."""
-        alone_s = 0
-        while not self._is_done():
-            alone_s = 0 if self._client.nthreads() else alone_s + _POLL_S
-            if alone_s == _POLL_S:
+        seen, is_told = time.monotonic(), False
+        while (reply := self._reply()) is None:
+            if self._client.nthreads():
+                seen, is_told = time.monotonic(), False
+            elif not is_told:
                 warn(f"The cluster has lost its last worker. Waiting {WAIT_S} s for another.")
-            if alone_s > WAIT_S:
+                seen, is_told = time.monotonic(), True
+            elif time.monotonic() > seen + WAIT_S:
                 raise OurTrouble("The cluster has no workers left. Start some.")
-        reply: list[Outcome] | Refusal = self._future.result()
         if isinstance(reply, Refusal):
             raise reply
         return reply
 
-    def _is_done(self) -> bool:
+    def _reply(self) -> list[Outcome] | Refusal | None:
+        """A finished task is lost too, if its worker dies before the result is fetched."""
         with suppress(TimeoutError):
             self._future.exception(timeout=_POLL_S)
-        return bool(self._future.done())
+            reply: list[Outcome] | Refusal = self._future.result(timeout=WAIT_S)
+            return reply
+        return None
 
 
 @contextmanager

@@ -6,11 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import examiner
 from examiner import Refusal
+from examiner.errors import Notice, OurTrouble
+from examiner.executors import cluster as on_dask
 from support.program import PROGRAM, examine, is_running, lines_in, start, wait_until, write
 
 SOURCE = """
@@ -187,3 +190,23 @@ def test_losing_the_last_worker_or_the_scheduler_is_a_stop_that_resumes(
     assert (program.returncode, message in err, "--resume" in err) == (2, True, True), err
     assert len(err.splitlines()) <= 4, err
     assert examiner.run(resume=run) == examiner.run(solution, count=15)
+
+
+def test_a_result_that_is_lost_with_the_last_worker_is_not_awaited_for_ever(monkeypatch):
+    def result(timeout=None):
+        assert timeout is not None, "this wait would never end"
+        raise TimeoutError
+
+    monkeypatch.setattr(on_dask, "WAIT_S", 0)
+    finished = SimpleNamespace(done=lambda: True, exception=lambda timeout: None, result=result)
+    with pytest.warns(Notice, match="last worker"), pytest.raises(Refusal, match="no workers left"):
+        on_dask._Pending(finished, SimpleNamespace(nthreads=dict)).result()
+
+
+def test_a_workers_full_disk_is_not_blamed_on_the_scheduler():
+    def unpack(folder):
+        raise OSError(28, "No space left on device")
+
+    told = on_dask._work(SimpleNamespace(name="job", unpack=unpack), b"")
+    assert isinstance(told, OurTrouble)
+    assert "No space left" in str(told)
