@@ -71,6 +71,7 @@ def _pool(job: Job, size: int) -> Iterator[Work]:
 
     from loky import ProcessPoolExecutor
 
+    _start_trackers()
     lifeline, ours = Pipe(duplex=False)
     threads = job.isolation.threads if job.isolation else 1
     pool = ProcessPoolExecutor(
@@ -93,6 +94,21 @@ def _pool(job: Job, size: int) -> Iterator[Work]:
         ours.close()
         pool.shutdown()
         lifeline.close()
+
+
+def _start_trackers() -> None:
+    """Left to the pool, one unblocks Ctrl-C as a worker starts, and one warns after a kill -9."""
+    if sys.platform != "win32":
+        from multiprocessing import resource_tracker
+
+        from loky.backend.resource_tracker import ensure_running
+
+        sys.warnoptions.append("ignore:resource_tracker")  # their command lines copy these
+        try:
+            resource_tracker.ensure_running()
+            ensure_running()
+        finally:
+            sys.warnoptions.pop()
 
 
 def _begin(job: Job, lifeline: Any) -> None:

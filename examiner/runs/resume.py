@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, warn
 from examiner.evaluator import Marked, mark
 from examiner.exam.protocol import Exam
 from examiner.executors.executor import Executor
@@ -53,6 +53,9 @@ def resume_run(
                 f"Cannot resume {run.folder}: {' and '.join(changed[:5])} changed since it began. "
                 "Put that back, or remove the run and begin it again."
             )
+        if whole and was.complete and was.format < now.format:
+            warn(f"{run.folder} is marked again by today's rules, as the rest of its batch is.")
+            was = was.model_copy(update={"complete": False})
         if not was.complete:
             writer = RunWriter.resume(folder, was, _marked_again(folder, job.exam))
             finish_runs(job, [OpenRun(writer)], executor)
@@ -84,7 +87,7 @@ def require_same_exam(request: Request, batch: Path, within: Path | None = None)
 
 
 def _changes(was: RunSettings, now: RunSettings, mine: Solution | None) -> Iterator[str]:
-    upgrading = was.format < now.format and not was.complete  # its reports are marked again
+    upgrading = was.format < now.format  # its reports are marked again before more are added
     source = now.solution.source_hash
     if mine and was.solution.source_hash != source:
         source = format_1_source_hash(mine)

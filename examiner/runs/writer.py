@@ -128,6 +128,7 @@ class RunWriter:
     def _upgrade(self, marked_again: Iterable[Marked]) -> None:
         """The reports stay as they are, so a crash here loses nothing."""
         lines = [self._lines(marked) for marked in marked_again]
+        self.save_settings()  # as unfinished, while its files are of two formats
         for name in (MARKS, FLOOR, LABELS):
             replace_text(self.folder / name, b"".join(each[name] for each in lines).decode())
         changes = {"format": FORMAT, "versions": versions()}

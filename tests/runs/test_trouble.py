@@ -169,3 +169,34 @@ def test_a_models_revision_is_recorded_and_must_not_change(tmp_path, monkeypatch
     with pytest.raises(Refusal, match="pretrained models were"):
         examiner.run(resume=tmp_path / "run")
     assert (tmp_path / "run/run.json").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_stop_while_a_worker_starts_prints_no_traceback_or_warning(tmp_path, number):
+    program = start("run", "--solution=floor", "--workers=2", "--out", tmp_path / "run")
+
+    def workers():
+        children = psutil.Process(program.pid).children()
+        return [each for each in children if "LokyProcess" in " ".join(each.cmdline())]
+
+    wait_until(workers)
+    if number == signal.SIGINT:  # a terminal sends it to both
+        workers()[0].send_signal(number)
+    program.send_signal(number)
+    _, err = program.communicate(timeout=60)
+    assert "KeyboardInterrupt" not in err
+    assert "leaked" not in err
+
+
+def test_a_broken_off_batch_of_format_1_goes_on_and_is_marked_by_one_set_of_rules(tmp_path):
+    files = [write(tmp_path / f"{name}/m.py", ABOVE_TABLE) for name in "ab"]
+    command = ["run", *(f"--solution={file}" for file in files), "--in-process", "--arrangement=1"]
+    examine(*command, "--out", tmp_path / "batch")
+    first, second = sorted((tmp_path / "batch").glob("*/"))
+    card, marks = examiner.open_run(first), first / "marks.jsonl"
+    marks.write_text(json.dumps(json.loads(marks.read_text()) | {"stake": 99}) + "\n")
+    for run in (first, second):
+        reopen(run, format=1, versions={"glass-examiner": "0.1.0"}, complete=run == first)
+    assert examiner.run(resume=first).arrangements[0].stake == 99  # by itself it stays as saved
+    assert "marked again" in examine(*command, "--resume", tmp_path / "batch").stderr
+    assert examiner.open_run(first) == card
