@@ -12,6 +12,7 @@ from examiner.commands import console
 from examiner.commands.cell import cell
 from examiner.commands.check_renderer import check_renderer
 from examiner.commands.compare import compare
+from examiner.commands.contest import contest
 from examiner.commands.export import export
 from examiner.commands.grade import grade
 from examiner.commands.import_ import import_
@@ -85,6 +86,6 @@ def _message(error: BaseException) -> str:
 
 for _command in (
     *(run, show, report, compare, rescore),
-    *(export, import_, grade, train, solutions, cell, check_renderer),
+    *(export, import_, grade, contest, train, solutions, cell, check_renderer),
 ):
     app.command(_command.__name__.strip("_").replace("_", "-"))(_plainly(_command))

@@ -66,10 +66,14 @@ class Member(NamedTuple):
 
 
 @contextmanager
-def members_of(path: Path) -> Iterator[list[Member]]:
-    """The files, by name. Those that operating systems and editors leave behind are left out."""
+def members_of(path: Path, *, pickles: bool = False) -> Iterator[list[Member]]:
+    """The files, by name. Those that operating systems and editors leave behind are left out.
+
+    `pickles` lets those pass, for a caller that only copies the files.
+    """
+    within_limits = partial(_within_limits, pickles=pickles)
     if path.is_dir():
-        yield _within_limits(_in_folder(path))
+        yield within_limits(_in_folder(path))
         return
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -81,11 +85,11 @@ def members_of(path: Path) -> Iterator[list[Member]]:
         if packing := _UNREAD_PACKINGS.get(start):
             raise Refusal(f"It is packed as {packing}, which is not read. Use zip or tar.gz.")
         if start in (b"PK\x03\x04", b"PK\x05\x06") and path.suffix.lower() != ".npz":
-            yield _within_limits(_in_zip(open_zip(file), path.name))
+            yield within_limits(_in_zip(open_zip(file), path.name))
         elif _is_tar(file):
-            yield _within_limits(_in_tar(file, path.name))
+            yield within_limits(_in_tar(file, path.name))
         else:
-            yield _within_limits([Member(path.name, status.st_size, path.read_bytes)])
+            yield within_limits([Member(path.name, status.st_size, path.read_bytes)])
 
 
 def unpacked(data: bytes) -> bytes:
@@ -118,7 +122,7 @@ def unpacking(what: str) -> Iterator[None]:
         raise Refusal(f"The {what} is damaged ({error}). Save it again.") from None
 
 
-def _is_litter(name: str) -> bool:
+def is_litter(name: str) -> bool:
     return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
 
 
@@ -126,7 +130,7 @@ def _in_folder(top: Path) -> Iterator[Member]:
     pending = [(top, top.resolve().name)]
     while pending:
         folder, name = pending.pop()
-        for path in (path for path in folder.iterdir() if not _is_litter(path.name)):
+        for path in (path for path in folder.iterdir() if not is_litter(path.name)):
             status, inner = path.lstat(), f"{name}/{path.name}"
             if stat.S_ISDIR(status.st_mode):
                 pending.append((path, inner))
@@ -143,7 +147,7 @@ def _inner_path(name: str) -> str | None:
         raise Refusal(f"The path {name[:60]}... is past the limit of {MAX_PATH:,} characters.")
     if path.anchor or ".." in path.parts:
         raise Refusal(f"The path {name} leads out of the archive. Pack the folder again.")
-    return None if any(map(_is_litter, path.parts)) else path.as_posix()
+    return None if any(map(is_litter, path.parts)) else path.as_posix()
 
 
 def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
@@ -203,12 +207,12 @@ def _in_tar(file: IO[bytes], top: str) -> Iterator[Member]:
                 yield Member(f"{top}/{path}", entry.size, partial(zlib.decompress, packed))
 
 
-def _within_limits(found: Iterable[Member]) -> list[Member]:
+def _within_limits(found: Iterable[Member], pickles: bool) -> list[Member]:
     members, total = [], 0
     for member in found:
         members.append(member)
         total += member.size
-        if member.ending in (".pkl", ".pickle"):
+        if member.ending in (".pkl", ".pickle") and not pickles:
             raise Refusal(f"{member.name} is a pickle. {PICKLE}")
         if member.size > MAX_FILE_BYTES:
             raise _too_big(member.name, member.size)

@@ -107,8 +107,10 @@ class OwnProcess(Solver):
         """None of the solution's code has run yet, so only its own --python can be its fault."""
         isolation = self._isolation
         is_untried = isolation.python is not None and self._is_survey is None
+        # bubblewrap goes there inside the wall. Started there, it might load a solution's library.
+        folder = None if isolation.sandbox else isolation.folder
         try:
-            process = self._process = Process(*self._launch, isolation.limits, isolation.folder)
+            process = self._process = Process(*self._launch, isolation.limits, folder)
             self._ask(process, ({}, b""), _START_S)
         except OSError as error:
             if not (is_untried and error.errno in _NO_PROGRAM):

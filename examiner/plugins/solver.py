@@ -62,6 +62,11 @@ def _answer(result: Result, shape: Shape, station: int) -> Answer:
 class CannotRun(Refusal):
     """The solution cannot sit the exam at all."""
 
+    def __init__(self, message: str, fault: Fault | Failure | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault
+        """What its own code did, if that is the cause."""
+
 
 def where_it_failed(traceback: str, lines: int = 8) -> str:
     """The last frames of a solution's traceback, to follow a reason."""
@@ -112,7 +117,7 @@ class Solver(ABC):
         ours = self._ours() and fault.traceback.endswith(fault.reason + "\n")
         where = "" if ours else where_it_failed(fault.traceback)
         name, printed = self.solution.name, last_printed(self.printed)
-        return CannotRun(f"{name} cannot be loaded. {fault.reason}{where}{printed}")
+        return CannotRun(f"{name} cannot be loaded. {fault.reason}{where}{printed}", fault)
 
     def _ours(self) -> bool:
         return bool(self.solution.target and self.solution.target.module.startswith("examiner."))

@@ -102,7 +102,8 @@ def _still_failing(name: str, opening: list[Outcome]) -> list[Outcome] | None:
         raise AlwaysFails(
             f"{name} failed on every one of its first {len(failures)} pictures, and was stopped. "
             f"{failures[0].reason}{where_it_failed(failures[0].traceback)}"
-            + last_printed(opening[0].printed)
+            + last_printed(opening[0].printed),
+            failures[0],
         )
     return opening
 

@@ -1,0 +1,1 @@
+"""A contest: a folder of hand-ins marked against one exam, and pages that can be handed out."""

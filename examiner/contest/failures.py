@@ -1,0 +1,59 @@
+"""A solution's failures in our own words alone, since its words could carry the exam out."""
+
+import builtins
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from examiner.display.text import plural
+from examiner.plugins.loader import Fault
+from examiner.scorecard import Failure
+
+_CAUSES = {
+    "malformed": "an answer that is not a list of masks of the picture's size, or is past a limit",
+    "time": "the time limit was passed",
+    "memory": "the memory limit was passed",
+    "output": "it printed too much",
+    "crash": "its process ended",
+}
+_NOT_A_SOLUTION = (
+    "it must define find(picture), survey(pictures) or load(), and need no options or training"
+)
+_MOST_KINDS = 3
+"""Each line that is shown can carry a few bits of the solution's choosing."""
+
+
+def describe(failure: Failure | Fault, entry: Path) -> str:
+    """Such as "ValueError, at line 12". `entry` is the file that was run."""
+    name = re.split(r"[:\n]", failure.reason, maxsplit=1)[0]
+    known = vars(builtins).get(name)
+    is_pythons = isinstance(known, type) and issubclass(known, BaseException)
+    error = name if is_pythons else "an exception that is not one of Python's own"
+    line = _line(failure.traceback, entry)
+    return _CAUSES.get(failure.cause, error) + (f", at line {line}" if line else "")
+
+
+def why_stopped(fault: Failure | Fault, entry: Path) -> str:
+    """Only a failure on a picture has a station."""
+    if isinstance(fault, Failure):
+        return f"It failed on all of its first pictures, and was stopped: {describe(fault, entry)}."
+    why = _NOT_A_SOLUTION if fault.cause == "malformed" else describe(fault, entry)
+    return f"It could not be loaded: {why}."
+
+
+def summed(failures: Iterable[Failure], entry: Path) -> str:
+    kinds = Counter(describe(failure, entry) for failure in failures)
+    parts = [f"{words} ({count:,})" for words, count in kinds.most_common(_MOST_KINDS)]
+    listed = "; ".join(parts + ["and others"] * (len(kinds) > _MOST_KINDS))
+    return listed and f"It failed on {plural(kinds.total(), 'picture')}: {listed}."
+
+
+def _line(traceback: str, entry: Path) -> int | None:
+    """The innermost in the file that was run, if that file has such a line."""
+    frame = rf'^  File "{re.escape(str(entry.resolve()))}", line ([0-9]{{1,7}})\b'
+    lines = [int(found) for found in re.findall(frame, traceback, re.MULTILINE)]
+    if not lines:
+        return None
+    line = lines[0 if "(most recent call first)" in traceback else -1]
+    return line if line <= len(entry.read_bytes().splitlines()) else None

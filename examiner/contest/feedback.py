@@ -1,0 +1,67 @@
+"""An entrant's page. Of the exam it holds only sums; its cards are of public arrangements."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from examiner.contest.folder import Attempt
+from examiner.display.card import Card
+from examiner.display.page import cards_of, page_templates, worst_of
+from examiner.display.verdict import Verdict, noted
+from examiner.exam.protocol import Exam
+from examiner.marking.contract import is_under
+from examiner.marking.notes import LOW_CONFIDENCE, notes_on_answers
+from examiner.runs.saved import SavedRun
+from examiner.runs.stored_exam import exam_of
+from examiner.scorecard import Failure, Summary
+
+PRACTICE_CARDS = 3
+
+
+def feedback_page(
+    attempt: Attempt, earlier: Sequence[Attempt], exam: Exam, cards: Sequence[Card]
+) -> str:
+    verdicts, run = {}, attempt.run()
+    if run:
+        verdicts = {family: Verdict(run.overview.contract) for family in run.overview.families}
+        for _ in noted(run, exam, verdicts):
+            pass
+    record = attempt.record
+    # Of the overview the template takes figures alone: it also holds doubts and the exam's notes.
+    return (
+        page_templates()
+        .get_template("feedback.html")
+        .render(
+            name=record.name,
+            number=attempt.number,
+            is_code=record.running is not None,
+            condition=exam.identity.condition,
+            reason=record.reason,
+            notes=record.notes,
+            ap=record.ap,
+            overview=run and run.overview,
+            verdicts=verdicts,
+            cards=cards,
+            earlier=[(each.number, each.record.state, each.record.score) for each in earlier],
+        )
+    )
+
+
+def practice_cards(practice: SavedRun, words: Callable[[Failure], str]) -> Iterator[Card]:
+    """The worst, without the solution's own text."""
+    for card in cards_of(practice, exam_of(practice), worst_of(practice.marks(), PRACTICE_CARDS)):
+        failures = tuple(
+            each.model_copy(update={"reason": words(each), "traceback": ""})
+            for each in card.marks.failures
+        )
+        bare = card.marks.model_copy(update={"failures": failures, "doubt_reasons": {}})
+        yield replace(card, marks=bare)
+
+
+def entrants_notes(run: SavedRun, overall: Summary, exam: Exam) -> Iterator[str]:
+    """The notes on the hand-in. Those on the exam may quote its truth or the teacher's files."""
+    if run.settings.request is None:  # masks, and so what their reader had to say
+        yield from run.settings.notes[len(exam.notes) :]
+    reports = (r for each in run.answers() for picture in each.pictures for r in picture.reports)
+    unsure = sum(is_under(report.confidence, LOW_CONFIDENCE) for report in reports)
+    families = run.overview.families.values()
+    yield from notes_on_answers(families, overall.counts, run.settings.contract, unsure)
