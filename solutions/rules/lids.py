@@ -21,12 +21,13 @@ class _Patch(NamedTuple):
 
 
 def find_lids(
-    points_mm: Floats, high: Mask, radii: Radii, tolerance_mm: float
+    points_mm: Floats, high: Mask, radii: Radii, tolerance_mm: float, least_pixels: int
 ) -> tuple[list[Glass], Labels]:
     """The glasses whose lids are in view, and the pixels that are surely theirs (from 1)."""
     glasses: list[Glass] = []
     labels = np.zeros(high.shape, np.int32)
-    for patch in _rejoin(_level_patches(points_mm, high, tolerance_mm), radii, tolerance_mm):
+    patches = _level_patches(points_mm, high, tolerance_mm, least_pixels)
+    for patch in _rejoin(patches, radii, tolerance_mm):
         found = fit_circles(patch.xy_mm, patch.height_mm, patch.rim, radii)
         beyond_mm = [glass.out_mm(patch.xy_mm) - glass.radius_mm for glass in found]
         np.put(labels, patch.pixels, len(glasses) + 1 + np.argmin(beyond_mm, axis=0))
@@ -34,7 +35,9 @@ def find_lids(
     return glasses, labels
 
 
-def _level_patches(points_mm: Floats, high: Mask, tolerance_mm: float) -> Iterator[_Patch]:
+def _level_patches(
+    points_mm: Floats, high: Mask, tolerance_mm: float, least_pixels: int
+) -> Iterator[_Patch]:
     """The largest comes first."""
     z_mm = np.ascontiguousarray(points_mm[..., 2])
     # A pixel without a reading neither breaks a lid nor makes an edge.
@@ -45,7 +48,7 @@ def _level_patches(points_mm: Floats, high: Mask, tolerance_mm: float) -> Iterat
     _, cores, boxes, _ = cv2.connectedComponentsWithStats(level.view(np.uint8), connectivity=4)
     for number in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA], kind="stable"):
         left, top, width, height, area = boxes[number]
-        if area < 4:
+        if area < least_pixels:
             return
         left, top = max(left - 2, 0), max(top - 2, 0)
         box = np.s_[top : top + height + 4, left : left + width + 4]

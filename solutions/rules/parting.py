@@ -18,10 +18,13 @@ def part(points_mm: Floats, glasses: list[Glass], walls: Walls, radii: Radii) ->
     best_mm = np.full(len(labels), _WORST_MM, np.float32)
     for label, glass in enumerate(glasses, 1):
         out_mm = glass.out_mm(points_mm)
-        near = np.flatnonzero(out_mm < glass.radius_mm * radii.flare + _WORST_MM)
+        # The profile is drawn at a pixel a millimetre, so a lid that is far too wide is cut short.
+        reach_mm = min(glass.radius_mm, 4 * radii.most_mm) * radii.flare
+        near = np.flatnonzero(out_mm < reach_mm + _WORST_MM)
         if not len(near):
             continue
         wall_mm = walls.points_mm[:, walls.of(glass, radii)]
+        wall_mm = wall_mm[:, glass.out_mm(wall_mm) < reach_mm + _WORST_MM]
         misfit_mm = _misfit(glass, wall_mm, out_mm[near], points_mm[2, near], radii)
         better = misfit_mm < best_mm[near]
         labels[near[better]], best_mm[near[better]] = label, misfit_mm[better]

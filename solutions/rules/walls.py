@@ -6,7 +6,7 @@ import numpy as np
 
 from .shapes import Floats, Glass, Indices, Mask, Radii, Rim, distance, spread
 
-_AGREE = np.cos(np.radians(20))
+_AGREE_DEG = 20
 _AIM_MM = 3
 """How near an axis a normal must pass."""
 _LEAST_PIXELS = 12
@@ -34,21 +34,30 @@ class Walls(NamedTuple):
         return below & self.around(glass.axis_mm, glass.radius_mm * radii.flare)
 
 
-def sloping_pixels(points_mm: Floats, pixels: Indices) -> Walls:
+def sloping_pixels(points_mm: Floats, pixels: Indices, step: int) -> Walls:
     """Those of the pixels (flat indices) that lie within a smooth slope, not on an outline."""
+    _, here_mm, normal = normals(points_mm, pixels, step, _AGREE_DEG)
+    steepness = np.hypot(normal[0], normal[1])
+    steep = steepness > 0.05
+    return Walls(here_mm[:, steep], normal[:2, steep] / steepness[steep])
+
+
+def normals(
+    points_mm: Floats, pixels: Indices, step: int, agree_deg: float
+) -> tuple[Indices, Floats, Floats]:
+    """The pixels whose two sides, `step` away, agree on a normal; their points; those normals."""
     height, width = points_mm.shape[:2]
     rows, columns = np.divmod(pixels, width)
-    pixels = pixels[(rows > 0) & (rows < height - 1) & (columns > 0) & (columns < width - 1)]
-    flat_mm = points_mm.reshape(-1, 3)
+    inside = (rows >= step) & (rows < height - step) & (columns >= step) & (columns < width - step)
+    pixels, flat_mm = pixels[inside], points_mm.reshape(-1, 3)
     here, left, right, up, down = (
-        flat_mm.take(pixels + step, axis=0).T for step in (0, -1, 1, -width, width)
+        flat_mm.take(pixels + step * move, axis=0).T for move in (0, -1, 1, -width, width)
     )
     with np.errstate(all="ignore"):
         before, after = _normal(up - here, left - here), _normal(down - here, right - here)
-        outward = (before + after)[:2]
-        steepness = np.hypot(*outward)
-        smooth = ((before * after).sum(axis=0) > _AGREE) & (steepness > 0.1)
-        return Walls(here, outward / steepness).only(smooth)
+        smooth = (before * after).sum(axis=0) > np.cos(np.radians(agree_deg))
+    normal = (before + after)[:, smooth]
+    return pixels[smooth], here[:, smooth], normal / np.linalg.norm(normal, axis=0)
 
 
 def _normal(down: Floats, right: Floats) -> Floats:

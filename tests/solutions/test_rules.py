@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -72,7 +74,7 @@ def test_imperfect_depth(depth):
         pytest.param([goblet(480, -280), tumbler(480, -215, 90)], id="under a bowl"),
         pytest.param([tumbler(480, -260), goblet(640, -440)], id="lid out of frame"),
         pytest.param(
-            [tumbler(400, -380, 15), tumbler(520, -200, 60, 200), tumbler(380, -200, 100, 15)],
+            [tumbler(400, -380, 45), tumbler(520, -200, 60, 200), tumbler(380, -200, 100, 15)],
             id="not of the kinds' sizes",
         ),
     ],
@@ -90,10 +92,51 @@ def test_a_lid_cut_in_two_is_one_glass():
 
 
 @pytest.mark.parametrize("above_mm", [0.5, 5, 60])
-def test_the_masks_share_out_exactly_the_raised_pixels(above_mm):
-    for picture, _ in examples(family="crowded"):
+def test_the_masks_share_out_the_raised_pixels_but_for_specks(above_mm):
+    for picture, ids in examples(family="crowded"):
         masks = rules.load(above_mm=above_mm).find(picture)
-        assert np.array_equal(np.sum(masks, axis=0), picture.points_mm[..., 2] > above_mm)
+        raised = picture.points_mm[..., 2] > above_mm
+        specks = np.flatnonzero(np.bincount(ids[raised]) < 100)
+        assert np.array_equal(np.sum(masks, axis=0), raised & ~np.isin(ids, specks))
+
+
+@pytest.mark.parametrize(("condition", "least"), [("noisy", 0.8), ("cluttered", 0.7)])
+def test_it_survives_a_stereo_camera_and_leaves_out_its_specks(condition, least):
+    card = examiner.run(rules.load(), condition=condition, first=9500, count=4, workers=1)
+    assert card.score >= least
+    assert [family.counts.too_small for family in card.families.values()] == [0, 0]
+
+
+@pytest.mark.parametrize("condition", ["exact", "noisy"])
+@pytest.mark.parametrize(
+    ("kind", "height_mm", "width_mm"), [("plate", 15, 150), ("bowl", 70, 120), ("bottle", 200, 75)]
+)
+def test_what_is_no_glass_is_left_out(condition, kind, height_mm, width_mm, tmp_path):
+    glass = tumbler(480, -200, 90)
+    other = {"kind": kind, "x_mm": 480, "y_mm": -325, "height_mm": height_mm, "width_mm": width_mm}
+    layout = tmp_path / "table.json"
+    layout.write_text(json.dumps({"glasses": [glass.entry()], "others": [other]}))
+    for example in examiner.training(layout=layout, condition=condition):
+        assert_a_mask_a_glass(rules.load().find(example.picture), example.ids, 0.8)
+
+
+def test_a_coaster_is_too_low_for_a_glass():
+    picture, ids = picture_of([tumbler(480, -200), tumbler(480, -320, 15)])
+    check(picture, ids * (ids == 1))
+
+
+def test_a_far_point_costs_no_memory():
+    """From below the rims, a far reading is high above the table, and not beneath it."""
+    picture, _ = next(examples("below the rims"))
+    peaks = []
+    for far_mm in (np.nan, 65_535, 1e9):
+        depth_mm = picture.depth_mm.copy()
+        depth_mm[5::40, 5::40] = far_mm
+        tracemalloc.start()
+        rules.load().find(replace(picture, depth_mm=depth_mm))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert max(peaks[1:]) < 1.2 * peaks[0]
 
 
 def test_the_same_picture_gives_the_same_masks():
