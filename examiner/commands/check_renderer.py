@@ -19,7 +19,7 @@ def check_renderer(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Test an outside renderer's pictures against the contract."""
+    """Test whether an outside renderer's pictures keep our requirements."""
     if write and as_json:
         raise Refusal("--write makes no verdict for --json to print. Give one of them.")
     from examiner.display.probes import verdict_parts

@@ -1,4 +1,4 @@
-"""The clauses on where things fall in the picture. Each is measured in depth and in ids."""
+"""The requirements on where things fall in the picture. Each is measured in depth and in ids."""
 
 from collections.abc import Callable, Mapping
 
@@ -12,14 +12,16 @@ Both = Mapping[str, Optics]
 """By kind of picture."""
 
 
-def _worst(clause: str, both: Both, measure: Callable[[str, Optics], tuple[float, str]]) -> Finding:
+def _worst(
+    requirement: str, both: Both, measure: Callable[[str, Optics], tuple[float, str]]
+) -> Finding:
     sizes = {kind: measure(kind, optics) for kind, optics in both.items()}
     faults: dict[str, list[str]] = {}
     for kind, (size, words) in sizes.items():
-        if size > REQUIREMENTS[clause].limit:
+        if size > REQUIREMENTS[requirement].limit:
             faults.setdefault(words, []).append(kind)
     fault = "; ".join(f"{' and '.join(kinds)}: {words}" for words, kinds in faults.items())
-    return judged(clause, max(size for size, _ in sizes.values()), fault)
+    return judged(requirement, max(size for size, _ in sizes.values()), fault)
 
 
 def axes(both: Both, swapped: set[str]) -> Finding:

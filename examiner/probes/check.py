@@ -1,7 +1,7 @@
 """Holding a renderer's pictures against the probes' answers, so that each fault is named once.
 
-The clauses are measured in turn, each with the faults found so far taken out. One that a fault
-makes unmeasurable is left untested rather than blamed.
+The requirements are measured in turn, each with the faults found so far taken out. One that a
+fault makes unmeasurable is left untested rather than blamed.
 """
 
 from collections.abc import Iterator, Mapping
@@ -36,17 +36,18 @@ def check(saved: Mapping[str, Shot]) -> Verdict:
     shots = {name: _tidied(shot) for name, shot in saved.items()}
     found: list[Finding] = []
     try:
-        found.extend(_named_clauses(shots, swapped))
+        found.extend(_named_requirements(shots, swapped))
         if all(each.status == "holds" for each in found):
             found.append(whole_checks.scene(shots))
         if all(each.status == "holds" for each in found):
             found.extend(whole_checks.published(shots))
     except Unrecognised as why:
         found.append(Finding("scene", "broken", None, str(why)))
-    by_clause = {each.clause: each for each in found}
+    by_requirement = {each.requirement: each for each in found}
     return Verdict(
         tuple(
-            by_clause.get(name, Finding(name, "untested", None, _UNTESTED)) for name in REQUIREMENTS
+            by_requirement.get(name, Finding(name, "untested", None, _UNTESTED))
+            for name in REQUIREMENTS
         )
     )
 
@@ -58,7 +59,7 @@ def _tidied(shot: Shot) -> Shot:
     return Shot(np.where(read, depth, np.nan), np.where(np.isfinite(ids), ids, -1))
 
 
-def _named_clauses(shots: Mapping[str, Shot], swapped: set[str]) -> Iterator[Finding]:
+def _named_requirements(shots: Mapping[str, Shot], swapped: set[str]) -> Iterator[Finding]:
     frame = probes()["targets"][-1]
     drawn = shots[frame.name]
     bow = bow_of(drawn.depth_mm, frame)
@@ -80,10 +81,10 @@ def _named_clauses(shots: Mapping[str, Shot], swapped: set[str]) -> Iterator[Fin
 
     # Depth that is no multiple of the truth cannot say which surface a pixel shows.
     legible = both if scale is not None else {"ids": both["ids"]}
-    yield from _drawing_clauses(shots, divisor, both, legible)
+    yield from _drawing_requirements(shots, divisor, both, legible)
 
 
-def _drawing_clauses(
+def _drawing_requirements(
     shots: Mapping[str, Shot],
     divisor: Array,
     both: Mapping[str, Optics],

@@ -1,6 +1,6 @@
-"""The clauses that a renderer must keep, and what was found of each."""
+"""The requirements that a renderer must keep, and what was found of each."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from typing import Any, Literal, NamedTuple
 
 FORMAT = 1
@@ -32,33 +32,38 @@ REQUIREMENTS = {
 
 @dataclass(frozen=True)
 class Finding:
-    clause: str
+    requirement: str
     status: Literal["holds", "broken", "untested"]
     measured: float | None
-    """The size of the departure from the clause, in the clause's unit."""
+    """How far the renderer is out, in the requirement's unit."""
     detail: str
 
 
-def judged(clause: str, measured: float, fault: str, otherwise: str = "") -> Finding:
-    """The finding for a measurement, with the words for a broken clause or a kept one."""
-    if measured <= REQUIREMENTS[clause].limit:
-        return Finding(clause, "holds", float(measured), otherwise)
-    return Finding(clause, "broken", float(measured), fault)
+def judged(requirement: str, measured: float, fault: str, otherwise: str = "") -> Finding:
+    """The finding for a measurement, with the words for a broken requirement or a kept one."""
+    if measured <= REQUIREMENTS[requirement].limit:
+        return Finding(requirement, "holds", float(measured), otherwise)
+    return Finding(requirement, "broken", float(measured), fault)
 
 
 @dataclass(frozen=True)
 class Verdict:
     findings: tuple[Finding, ...]
-    """One for each clause."""
+    """One for each requirement."""
 
     @property
     def broken(self) -> list[str]:
-        return [each.clause for each in self.findings if each.status == "broken"]
+        return [each.requirement for each in self.findings if each.status == "broken"]
 
     @property
     def passed(self) -> bool:
         return all(each.status == "holds" for each in self.findings)
 
     def as_json(self) -> dict[str, Any]:
-        clauses = [asdict(each) | REQUIREMENTS[each.clause]._asdict() for each in self.findings]
-        return {"format": FORMAT, "passed": self.passed, "broken": self.broken, "clauses": clauses}
+        """Format 1 calls a requirement a "clause", and programs read those keys."""
+        rows = [
+            {"clause": name, "status": status, "measured": measured, "detail": detail}
+            | REQUIREMENTS[name]._asdict()
+            for name, status, measured, detail in map(astuple, self.findings)
+        ]
+        return {"format": FORMAT, "passed": self.passed, "broken": self.broken, "clauses": rows}

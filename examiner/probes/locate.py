@@ -1,7 +1,7 @@
 """From where the targets fall in a picture to the camera that really drew it.
 
 Depth and ids are located apart, as they may come from different passes, and by means that no
-other fault upsets. Later clauses look through the camera found here, so a fault is blamed once.
+other fault upsets. Later checks look through the camera found here, so a fault is blamed once.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _LEAST_PIXELS = 200
 
 
 class Unrecognised(Exception):
-    """A picture is too unlike its scene for any one clause to be measured."""
+    """A picture is too unlike its scene for any one requirement to be measured."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The clauses on what the pixels hold, judged through the camera that really drew them."""
+"""The requirements on what the pixels hold, judged through the camera that really drew them."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The clauses on whole pictures. They catch what no named clause does."""
+"""The requirements on whole pictures. They catch what no named requirement does."""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -9,7 +9,7 @@ from examiner.probes.scenes import SLIVERS, probes, sliver_area_px
 from support.faulty_renderer import draw
 
 CORNER_RANGE_MM = 450 * (math.hypot(160, 120, 277.19) / 277.19 - 1)
-# The fault, its clause, its size (None: only that it is there) and words that name it.
+# The fault, its requirement, its size (None: only that it is there) and words that name it.
 FAULTS = [
     ("upside down", "axes", 1, "depth and ids: upside down"),
     ("ids mirrored", "axes", 1, "ids: mirrored"),
@@ -33,7 +33,7 @@ FAULTS = [
     ("no table", "scene", None, "the table has no readings"),
     ("blank", "scene", None, "depth: found 0 of 6"),
 ]
-CLAUSE_OF = {fault: clause for fault, clause, *_ in FAULTS}
+REQUIREMENT_OF = {fault: requirement for fault, requirement, *_ in FAULTS}
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +41,8 @@ def ours():
     return draw()
 
 
-def finding(verdict, clause):
-    return next(each for each in verdict.findings if each.clause == clause)
+def finding(verdict, requirement):
+    return next(each for each in verdict.findings if each.requirement == requirement)
 
 
 def test_our_renderer_passes_within_the_tolerance_that_the_docs_state(ours):
@@ -63,7 +63,7 @@ def test_depth_that_errs_both_ways_within_the_limit_passes(ours):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["targets-2", "moving-3", "10038-2"])
 @pytest.mark.parametrize("value", [np.nan, -np.inf])
-def test_a_frame_of_rubbish_breaks_a_clause(ours, name, value):
+def test_a_frame_of_rubbish_breaks_a_requirement(ours, name, value):
     rubbish = np.full((240, 320), value)
     assert check(ours | {name: Shot(rubbish, rubbish)}).broken
 
@@ -84,14 +84,14 @@ def test_the_slivers_area_is_what_fine_sampling_counts():
     assert np.mean(counts) == pytest.approx(sliver_area_px(), abs=0.2)
 
 
-@pytest.mark.parametrize(("fault", "clause", "size", "words"), FAULTS)
-def test_a_fault_breaks_its_own_clause_and_no_other(fault, clause, size, words):
+@pytest.mark.parametrize(("fault", "requirement", "size", "words"), FAULTS)
+def test_a_fault_breaks_its_own_requirement_and_no_other(fault, requirement, size, words):
     verdict = check(draw(fault))
-    assert verdict.broken == [clause]
+    assert verdict.broken == [requirement]
     assert not verdict.passed
-    assert words in finding(verdict, clause).detail
+    assert words in finding(verdict, requirement).detail
     if size is not None:
-        assert finding(verdict, clause).measured == pytest.approx(size, abs=0.05)
+        assert finding(verdict, requirement).measured == pytest.approx(size, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_fault_breaks_its_own_clause_and_no_other(fault, clause, size, words):
     ],
 )
 def test_several_faults_are_each_named(faults):
-    assert set(check(draw(*faults)).broken) == {CLAUSE_OF[fault] for fault in faults}
+    assert set(check(draw(*faults)).broken) == {REQUIREMENT_OF[fault] for fault in faults}
 
 
 def test_thin_parts_dropped_are_caught_by_the_sliver(ours):

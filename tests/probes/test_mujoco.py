@@ -48,7 +48,7 @@ def verdict_on(source, tmp_path):
 
 def test_mujoco_set_up_rightly_passes(tmp_path):
     verdict = verdict_on(EXAMPLE.read_text(encoding="utf-8"), tmp_path)
-    measured = {each.clause: each.measured for each in verdict.findings}
+    measured = {each.requirement: each.measured for each in verdict.findings}
     assert verdict.passed
     assert 100 - measured["10038-ids"] >= 99.5
     assert measured["10038-places"] <= 0.5
@@ -56,7 +56,7 @@ def test_mujoco_set_up_rightly_passes(tmp_path):
 
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_is_caught_and_named(mistake, tmp_path):
-    right, wrong, clause = MISTAKES[mistake]
+    right, wrong, requirement = MISTAKES[mistake]
     source = EXAMPLE.read_text(encoding="utf-8")
     assert source.count(right) == 1
-    assert verdict_on(source.replace(right, wrong), tmp_path).broken == [clause]
+    assert verdict_on(source.replace(right, wrong), tmp_path).broken == [requirement]
