@@ -43,6 +43,44 @@ def test_a_condition_keeps_its_clutter_and_pictures_for_ever():
     ]
 
 
+TRACED = {
+    "clear": {
+        "fingerprints": ("99f8132423a7e5b7", "75194d3e2ab088c5"),
+        "quarters": [[156, 126, 108], [151, 115, 89], [144, 113, 93], [144, 111, 88]],
+        "glass": [157, 131, 117],
+        "contrast": [9.8, 9.8, 11.0],
+        "unread": (0.31, 0.017),
+    },
+    "bar": {
+        "fingerprints": ("869e55323d016f79", "474cfca1e4550cf4"),
+        "quarters": [[162, 192, 192], [163, 194, 192], [145, 175, 179], [154, 180, 192]],
+        "glass": [160, 176, 191],
+        "contrast": [46.4, 34.0, 53.9],
+        "unread": (0.43, 0.062),
+    },
+}
+
+
+@pytest.mark.parametrize(("condition", "pinned"), TRACED.items(), ids=list(TRACED))
+def test_a_traced_condition_keeps_its_clutter_and_pictures_for_ever(condition, pinned):
+    """A promise too. Rays round differently on each processor, so pictures are held by means."""
+    exam = choose_exam(["ordinary", "packed", "assorted"], first=0, count=5, condition=condition)
+    tables = [[o.entry() for o in exam.others(k, exam.layout(k))] for k in exam.identity.keys()]
+    whole = choose_exam(condition=condition).identity.fingerprint
+    assert (whole, fingerprint(tables)) == pinned["fingerprints"]
+
+    small = Cell(camera={"width": 160, "height": 120})
+    [view] = choose_exam(arrangement=7, condition=condition, cell=small).scene(KEY, only=2).views
+    colour, depth_mm, glass = view.observed.colour, view.observed.depth_mm, view.truth.ids > 0
+    quarters = colour.reshape(2, 60, 2, 80, 3).mean(axis=(1, 3)).reshape(4, 3)
+    assert quarters == pytest.approx(np.array(pinned["quarters"]), abs=1.5)
+    assert colour[glass].mean(axis=0) == pytest.approx(pinned["glass"], abs=2)
+    assert colour[~glass].std(axis=0) == pytest.approx(pinned["contrast"], rel=0.05)
+    assert np.isnan(depth_mm[glass]).mean() == pytest.approx(pinned["unread"][0], abs=0.04)
+    assert np.isnan(depth_mm[~glass]).mean() == pytest.approx(pinned["unread"][1], abs=0.01)
+    assert np.nanmedian(depth_mm[~glass]) == pytest.approx(448.9, abs=0.5)
+
+
 def test_what_is_not_used_leaves_no_trace_and_what_is_used_is_written_whole():
     plain = choose_exam(arrangement=7).identity.model_dump()
     assert "condition" not in plain

@@ -5,10 +5,14 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import examiner
+from examiner.answers import encode
 from examiner.plugins.weights import hash_weights
+from examiner.runs.saved import SavedRun
+from examiner.runs.stored_exam import exam_of
 from support.program import examine, write
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -44,13 +48,43 @@ def test_a_run_is_shown_drawn_and_ranked(run):
     assert "not separate" in examine("compare", run, SAMPLES / "run-1").stdout
 
 
-def test_a_run_is_marked_again_as_it_was(run, tmp_path):
+@pytest.mark.parametrize("sample", ["run-1", "run-2"])
+def test_a_run_is_marked_again_as_it_was(sample, tmp_path):
+    run = SAMPLES / sample
     written = json.loads((run / "scorecard.json").read_bytes())
     again = examine("rescore", run, "--out", tmp_path / "again", "--json", status=1)
     assert holds(
         json.loads(again.stdout),
         {k: v for k, v in written.items() if k not in ("versions", "format", "notes")},
     )
+
+
+def test_a_run_of_format_2_opens_whole(tmp_path):
+    """Its masks are perfect. Each table has a stray, and the last picture failed."""
+    run = shutil.copytree(SAMPLES / "run-2", tmp_path / "run")
+    card, written = examiner.open_run(run), json.loads((run / "scorecard.json").read_bytes())
+    assert holds(card.model_dump(mode="json"), written)
+    counts = card.overall.counts
+    assert (counts.put_out, counts.stray, counts.doubts, counts.failures) == (10, 2, 2, 1)
+    assert card.score == pytest.approx((10 - 2) / (10 + 2))  # two were due in that picture
+    assert (card.exam.condition, card.exam.fingerprint) == ("cluttered", "d107052728131130")
+    examine("report", run)
+    page = (run / "report.html").read_text(encoding="utf-8")
+    assert "glare" in page and "the lens is fogged" in page
+    compared = examine("compare", run, SAMPLES / "run-2")
+    assert "marked again" not in compared.output
+
+
+def test_a_run_of_format_2_is_drawn_again_from_its_recipes():
+    run = SavedRun(SAMPLES / "run-2")
+    exam = exam_of(run)
+    for key, labels in zip(run.settings.exam.keys(), run.labels(), strict=True):
+        scene = exam.scene(key)
+        assert scene.recipe == labels.recipe and scene.others
+        drawn = [
+            {encode(v.truth.ids == n) for n in np.unique(v.truth.ids)[1:]} for v in scene.views
+        ]
+        assert drawn == [{label.mask for label in each} for each in labels.pictures]
 
 
 @pytest.mark.parametrize(
@@ -63,10 +97,11 @@ def test_a_run_of_an_unknown_format_is_refused(run, number, message):
     assert message in examine("show", run, status=2).stderr
 
 
-def test_weights_keep_their_record(tmp_path):
+@pytest.mark.parametrize(("sample", "condition"), [("weights-1", None), ("weights-2", "noisy")])
+def test_weights_keep_their_record(tmp_path, sample, condition):
     solution = write(tmp_path / "m.py", "def load(weights):\n    return lambda picture: []")
-    weights = SAMPLES / "weights-1"
-    card = examiner.run(solution, option={"weights": weights}, arrangement=0, in_process=True)
+    weights, exam = SAMPLES / sample, {"arrangement": 0, "condition": condition}
+    card = examiner.run(solution, option={"weights": weights}, in_process=True, **exam)
     assert holds(card.solution.training, json.loads((weights / "training.json").read_bytes()))
     assert "Warning: the weights were trained on arrangements that are in this exam." in card.notes
 
