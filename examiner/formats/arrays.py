@@ -71,12 +71,15 @@ def read_npz(paired: Paired, collector: Collector) -> None:
 
 def read_npz_of_stems(member: archive.Member, collector: Collector) -> bool:
     """Whether its arrays are named after pictures, as by np.savez(file, **{stem: masks})."""
-    if collector.pictures.of_path(member.path).exact:
+    if (own := collector.pictures.of_path(member.path)).exact:
         return False
     with archive.unpacking("array"):
         by_picture = defaultdict(list)
         for key, opener in _arrays_of(member).items():
-            if (named := collector.pictures.of_name(key)).exact:
+            named = collector.pictures.of_name(key)
+            # Where stems are plain numbers, NumPy's own arr_1 would hold one.
+            is_held = len(named.refs) == 1 and not (own.refs or named.refs[0].stem.isdecimal())
+            if named.exact or is_held:
                 by_picture[named.refs[0]].append((f"{member.name}: {key}", key, opener))
         for ref, entries in by_picture.items():
             for name, key, opener in entries:

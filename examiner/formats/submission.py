@@ -56,7 +56,7 @@ def read_submission(
     collector = Collector(refs, [str(each) for each in chosen], keep_left_out)
     with _gc_paused() if path.suffix == ".json" else nullcontext(), reading(path), _refusing():
         with members_of(path) as members:
-            _read_members(path, members, collector)
+            _read_members(path, _with_panoptic_pictures(path, members), collector)
         notes = [plain_text(note) for note in collector.notes()]
         answers, answered = collector.answers(), frozenset({*collector.sources, *collector.listed})
         left_out = collector.left_out.by_stem()
@@ -87,6 +87,16 @@ def _refusing() -> Iterator[None]:
         if not isinstance(error, Exception) and kind != "PanicException":  # a Rust library's
             raise
         raise Refusal(f"It could not be read ({kind}: {error!s:.200}). Save it again.") from error
+
+
+def _with_panoptic_pictures(path: Path, members: list[Member]) -> list[Member]:
+    """COCO panoptic's NAME.json has its id pictures beside it, in NAME/."""
+    folder = path.parent / path.stem
+    is_beside = path.suffix == ".json" and len(members) == 1 and folder.is_dir()
+    if not (is_beside and b'"segments_info"' in members[0].read()):
+        return members
+    with members_of(folder) as pictures:
+        return [each._replace(path=f"./{each.path}") for each in (*members, *pictures)]
 
 
 def _read_members(path: Path, members: list[Member], collector: Collector) -> None:

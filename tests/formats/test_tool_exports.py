@@ -16,11 +16,13 @@ from support.hand_ins import (
     holds,
     listed_runs,
     noted,
+    npz,
     outline_row,
     picture,
     read,
     record,
     refusal,
+    runs,
     whole_file,
     zip_of,
 )
@@ -130,6 +132,8 @@ def test_coco_panoptic(tmp_path):
     assert holds(folder_of(tmp_path, panoptic()), G, H, category="1")
     assert holds(tmp_path, G, H, ~(G | H))
     assert "Choose one with --category" in noted(tmp_path)
+    assert holds(tmp_path / "pan.json", G, H, category="1")
+    (tmp_path / "pan").rename(tmp_path / "moved")
     assert "Hand in the folder that holds both" in refusal(tmp_path / "pan.json")
 
 
@@ -165,3 +169,16 @@ def test_of_several_sensors_the_exams_is_read(tmp_path):
     answers = read(tmp_path, refs=[replace(ref, sensor="cam2") for ref in REFS]).answers
     (report,) = answers[Key("ordinary", 10038)].pictures[0].decoded()
     assert (report.mask == H).all()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {f"{STEM}.json": [runs(G), runs(H)], f"{BARE}.json": []},
+        {f"{STEM}_pred.json": [record(runs(mask), image_id=1) for mask in (G, H)]},
+        {"all.json": {f"{STEM}.png": [{"segmentation": runs(G)}, runs(H)], BARE: []}},
+        {"all.npz": npz(**{f"pred_{STEM}": np.stack([G, H])})},
+    ],
+)
+def test_a_scripts_own_layout_is_read_by_the_names_in_it(tmp_path, files):
+    assert holds(folder_of(tmp_path, files), G, H)

@@ -114,7 +114,8 @@ class JsonReader:
         self._collector.listed.update(ref.stem for ref in images.listed())
         its_picture = None
         if not own and one_id(records) and len((named := images.named()).refs) == 1:
-            its_picture = named.refs[0] if named.exact else None
+            is_chance = not named.exact and named.refs[0].stem.isdecimal()  # as in part_1.json
+            its_picture = None if is_chance else named.refs[0]
             if not records:
                 self._collector.claim(named.refs[0], member.name)
         self._read_records(records, member, images, its_picture)

@@ -30,13 +30,29 @@ def records_of(content: Any) -> list[Any] | None:
         "annotations" in content and content.keys() & {"image_id", "file_name"}
     ):
         return [content]
-    return content["annotations"] if isinstance(content.get("annotations"), list) else None
+    if isinstance(content.get("annotations"), list):
+        return list(content["annotations"])
+    lists = [each for each in content.values() if isinstance(each, list)]
+    if len(lists) == len(content) and any(_is_mask(each[0]) for each in lists if each):
+        return [{"file_name": name, "annotations": each} for name, each in content.items()]
+    return None
+
+
+def _is_runs(record: Any) -> bool:
+    return isinstance(record, dict) and record.keys() == {"size", "counts"}
+
+
+def _is_mask(record: Any) -> bool:
+    """One that does not say which picture it is of."""
+    keys = record.keys() if isinstance(record, dict) else ()
+    return _is_runs(record) or ("segmentation" in keys and "image_id" not in keys)
 
 
 def has_masks(records: list[Any]) -> bool:
     """Unlike the settings, logs and exam.json that lie beside them."""
     keys = (record.keys() for record in records if isinstance(record, dict))
-    return any(each & {"image_id", "segmentation", "segments_info", "annotations"} for each in keys)
+    telling = {"image_id", "segmentation", "segments_info", "annotations"}
+    return any(each & telling for each in keys) or any(map(_is_runs, records))
 
 
 def masks_of(record: dict[str, Any]) -> Sequence[Any]:
@@ -70,6 +86,8 @@ def add_record(record: Any, ref: PictureRef, place: Place, collector: Collector)
     """Returns its mask, if that came as runs and was read."""
     if not isinstance(record, dict):
         raise Refusal(f"Got {reprlib.repr(record)}; give an object with a segmentation.")
+    if _is_runs(record):
+        record = {"segmentation": record}
     if (group := collector.group_for(record.get("category_id"))) is None:
         return None
     given = record.get("segmentation")
