@@ -7,16 +7,13 @@ from functools import cache
 from pathlib import Path
 
 import examiner
-from examiner.errors import Refusal
+from examiner.errors import Refusal, warn
 from examiner.executors.task import Job
 from examiner.files import files_in
 from examiner.identity import fingerprint
-from examiner.plugins.folder import MOST_ENTRIES, Private
+from examiner.plugins.folder import MOST_BYTES, MOST_ENTRIES, Private
 from examiner.plugins.solution import Solution
 from examiner.plugins.sources import find_module
-
-MOST_BYTES = 500_000_000
-"""Of a solution's folder, apart from its weights and what FILES or an option names."""
 
 
 @cache
@@ -81,17 +78,17 @@ def _to_send(solution: Solution, private: Sequence[Path], weights: Path | None) 
     code, data, hidden = solution.files(), solution.data(private), Private(private)
     if held := [file for file in code if hidden.covers(file, file.read_bytes())]:
         raise Refusal(f"{held[0]} holds the secret or is a rival's, so it cannot be sent. Move it.")
-    folder, meant = solution.folder_files(), {*solution.named_files(), *code}
-    meant.update(files_in(weights) if weights else ())
-    size = sum(file.stat().st_size for file in data if file not in meant)
-    if not folder.is_whole or size > MOST_BYTES:
-        raise Refusal(
-            f"{solution.root} is too much to send to a cluster: over {MOST_ENTRIES:,} files or "
-            f"{MOST_BYTES // 10**6} MB. Declare in {solution.name} the files and folders that it "
-            'reads, such as FILES = ["config.json", "models"], or FILES = [] for none. '
-            "Each must exist."
-        )
-    return [*code, *data]
+    meant = {*code, *solution.named_files(), *solution.namesakes(), *solution.quoted_files()}
+    unweighed = {*meant, *(files_in(weights) if weights else ())}
+    size = sum(file.stat().st_size for file in data if file not in unweighed)
+    if solution.folder_files().is_whole and size <= MOST_BYTES:
+        return [*meant, *data]
+    warn(
+        f"{solution.root} is too much to send to a cluster: over {MOST_ENTRIES:,} files or "
+        f"{MOST_BYTES // 10**6} MB. Only what {solution.name} imports or names is sent. If it "
+        'reads more, declare all that it reads, as in FILES = ["config.json", "models"].'
+    )
+    return list(meant)
 
 
 def _contents(files: Iterable[Path], root: Path, private: Sequence[Path]) -> dict[str, bytes]:

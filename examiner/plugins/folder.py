@@ -15,13 +15,19 @@ from examiner.formats.coco.exam_file import EXAM_FILE
 
 MOST_ENTRIES = 2000
 """Files and folders. A project's or a home folder is read only this far, the nearest first."""
-_NEVER = (".env", ".env.*", "*.env", ".git", ".ssh", "__pycache__")
+MOST_BYTES = 500_000_000
+"""Of a folder that is sent to a cluster without being declared."""
+_NEVER = (".git", ".ssh", "__pycache__")
+_BY_OWN_NAME = (".env", ".env.*", "*.env", "*.log")
+"""Naming the folder that holds one is not enough."""
 _UNLESS_NAMED = (
     *(".*", "*secret*", "node_modules", "*.ipynb", "*~"),
-    *("*.log", "nohup.out", "slurm-*.out", "readme.*", "notes.md", "notes.txt"),
+    *("nohup.out", "slurm-*.out", "readme.*", "notes.md", "notes.txt"),
 )
-_is_never = re.compile("|".join(map(translate, _NEVER)), re.IGNORECASE).match
-_is_ignored = re.compile("|".join(map(translate, _NEVER + _UNLESS_NAMED)), re.IGNORECASE).match
+_is_never, _needs_own_name, _needs_naming = (
+    re.compile("|".join(map(translate, patterns)), re.IGNORECASE).match
+    for patterns in (_NEVER, _BY_OWN_NAME, _UNLESS_NAMED)
+)
 _SMALL_BYTES = 1 << 18
 
 
@@ -31,7 +37,7 @@ class Found(NamedTuple):
     """False if there were too many to list."""
 
 
-def files_under(top: Path, most: int | None = MOST_ENTRIES) -> Found:
+def files_under(top: Path, most: int | None = MOST_ENTRIES, *, named: bool = False) -> Found:
     """Links are followed, and keep the name that they have here."""
     files: list[Path] = []
     pending, seen, is_whole = deque([top]), 0, True
@@ -51,7 +57,7 @@ def files_under(top: Path, most: int | None = MOST_ENTRIES) -> Found:
                 continue
         seen += len(names)
         for path in (folder / name for name in names):
-            if not is_taken(path, top):
+            if not is_taken(path, top, named=named):
                 continue
             if path.is_dir():
                 pending.append(path)
@@ -60,18 +66,22 @@ def files_under(top: Path, most: int | None = MOST_ENTRIES) -> Found:
     return Found(files, is_whole and not pending)
 
 
-def is_taken(path: Path, home: Path) -> bool:
-    """Whether a file or folder counts without being named."""
-    if _is_ignored(path.name) or not os.access(path, os.R_OK):
+def is_taken(path: Path, home: Path, *, named: bool = False) -> bool:
+    """Whether a file or folder counts without its own name. `named` if a folder above it is."""
+    if _is_never(path.name) or _needs_own_name(path.name) or not os.access(path, os.R_OK):
+        return False
+    if _needs_naming(path.name) and not named:
         return False
     return not path.is_symlink() or _leads_well(path, home)
 
 
 def files_named(path: Path, home: Path, most: int | None = MOST_ENTRIES) -> Found:
-    """A file, or those of a folder, that FILES or an option names."""
+    """A file, or those of a folder, that FILES, an option or the source names."""
     if not os.access(path, os.R_OK) or _is_barred(path, home):
         return Found([])
-    return files_under(path, most) if path.is_dir() else Found([path] * path.is_file())
+    if not path.is_dir():
+        return Found([path] * path.is_file())
+    return files_under(path, most, named=not home.is_relative_to(path))
 
 
 def _is_apart(folder: Path) -> bool:
@@ -92,7 +102,7 @@ def _leads_well(link: Path, home: Path) -> bool:
     """Neither to what is never taken, nor round in a circle."""
     real = link.resolve()
     is_circle = any(above.resolve().is_relative_to(real) for above in link.parents)
-    return not (is_circle or _is_barred(link, home))
+    return not (is_circle or _needs_own_name(real.name) or _is_barred(link, home))
 
 
 class Private:

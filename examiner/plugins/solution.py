@@ -16,7 +16,15 @@ from examiner.files import hash_files
 from examiner.identity import fingerprint
 from examiner.plugins import sources
 from examiner.plugins.catalogue import FLOOR, Listing, registered
-from examiner.plugins.folder import MOST_ENTRIES, Found, Private, files_named, files_under, is_taken
+from examiner.plugins.folder import (
+    MOST_BYTES,
+    MOST_ENTRIES,
+    Found,
+    Private,
+    files_named,
+    files_under,
+    is_taken,
+)
 from examiner.plugins.loader import Target
 from examiner.plugins.weights import RECORD, hash_weights, read_training
 from examiner.scorecard import SolutionIdentity
@@ -68,7 +76,24 @@ class Solution:
         if self.root is None or self.declares_files():
             return Found([])
         found = files_under(self.root)
-        return found._replace(files=[*found.files, *self.namesakes()])
+        return found._replace(files=[*found.files, *self.namesakes(), *self.quoted_files()])
+
+    def quoted_files(self) -> list[Path]:
+        """Those in its folder whose path, or whose subfolder's, stands in quotes in its source."""
+        if (root := self.root) is None:
+            return []
+        paths = {
+            Path(os.path.normpath(base / text))
+            for file in self.files()
+            for text in sources.quoted(file)
+            for base in {root, file.parent, Path.cwd()}
+        }
+        files = []
+        for path in (path for path in paths if root in path.parents and path.suffix != ".log"):
+            found = files_named(path, root)
+            size = sum(file.stat().st_size for file in found.files if file != path)
+            files += found.files if found.is_whole and size <= MOST_BYTES else []
+        return files
 
     def named_files(self) -> list[Path]:
         """Its FILES, and what its options name."""
@@ -92,7 +117,9 @@ class Solution:
     def declared_files(self) -> list[Path]:
         paths = (path for paths in (self._declared() or {}).values() for path in paths)
         home = self.root or Path.cwd()
-        return [file for path in paths for file in files_named(path, home, None).files]
+        # Elsewhere there is a bound, since "/" would hold up a whole batch.
+        bounds = {path: None if path.is_relative_to(home) else MOST_ENTRIES for path in paths}
+        return [f for path, most in bounds.items() for f in files_named(path, home, most).files]
 
     def _declared(self) -> dict[str, list[Path]] | None:
         """What each entry of FILES stands for."""
@@ -103,7 +130,10 @@ class Solution:
         if not all(isinstance(entry, str) and entry.isprintable() for entry in entries):
             return None
         here = self.file.parent
-        matches = {e: glob.glob(e, root_dir=here, recursive=True) for e in entries}  # noqa: PTH207
+        matches = {
+            entry: glob.glob(entry, root_dir=here, recursive=_stays_in(entry, here, self.root))  # noqa: PTH207
+            for entry in entries
+        }
         return {
             entry: [Path(os.path.normpath(here / name)) for name in names]
             for entry, names in matches.items()
@@ -154,6 +184,10 @@ class Solution:
             weights_hash=hash_weights(weights) if weights else None,
             training=training and training.model_dump(mode="json"),
         )
+
+
+def _stays_in(pattern: str, here: Path, root: Path | None) -> bool:
+    return root is not None and Path(os.path.normpath(here / pattern)).is_relative_to(root)
 
 
 def resolve(given: Any, options: Mapping[str, Any], *, elsewhere: bool = False) -> Solution:

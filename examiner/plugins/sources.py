@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
@@ -9,6 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from examiner.plugins.folder import files_under
+
+_PLAIN_MODULES = {
+    *("examiner", "numpy", "scipy", "cv2", "PIL", "skimage", "onnxruntime"),
+    *("__future__", "collections", "csv", "dataclasses", "enum", "functools", "itertools", "json"),
+    *("math", "os", "pathlib", "random", "re", "statistics", "sys", "time", "tomllib", "typing"),
+}
+_LOADING_WORDS = {"__import__", "exec", "eval", "system", "popen", "allow_pickle"}
 
 
 def find_module(name: str) -> Path | None:
@@ -56,12 +64,27 @@ def declared(file: Path) -> dict[str, Any]:
     return found
 
 
+def quoted(file: Path) -> set[str]:
+    """The texts in its source that could be paths."""
+    values = (node.value for node in ast.walk(parse(file)) if isinstance(node, ast.Constant))
+    return {v for v in values if isinstance(v, str) and 0 < len(v) < 200 and v.isprintable()}
+
+
+def may_load_code(code: list[Path]) -> bool:
+    """Whether it could run a Python file that it does not import, as pickle and torch can."""
+    own = {part for file in code for part in (file.stem, file.parent.name)}
+    imports = {name.partition(".")[0] for file in code for name in _absolute_imports(file)}
+    nodes = (node for file in code for node in ast.walk(parse(file)))
+    words = {getattr(node, field, None) for node in nodes for field in ("id", "attr", "arg")}
+    return bool(imports - own - _PLAIN_MODULES) or not words.isdisjoint(_LOADING_WORDS)
+
+
 def own_files(entry: Path, root: Path | None) -> list[Path]:
     """The file, and all that it imports, at any remove, from beside it or from `root`."""
     found, pending = {entry}, [entry]
     while pending:
         for file in _imported_by(pending.pop(), root):
-            if file not in found and file.is_file():
+            if file not in found and os.path.isfile(file):  # noqa: PTH113 (any name is safe)
                 found.add(file)
                 pending.append(file)
     return sorted(found)
@@ -96,11 +119,15 @@ def on_search_path(code: list[Path], root: Path) -> list[Path]:
         return []
     wanted = {name.partition(".")[0] for file in code for name in _absolute_imports(file)}
     wanted -= {"examiner", *sys.stdlib_module_names}
-    wanted -= {name for name in wanted if (root / name).is_dir() or (root / f"{name}.py").exists()}
+    wanted -= {path.name.removesuffix(".py") for path in root.iterdir() if _is_module(path)}
     files = [file for file in files_under(root).files if file.suffix == ".py"]
     places = {place for file in files for place in (file, *file.parents) if root in place.parents}
     homes = {place.parent for place in places if place.name.removesuffix(".py") in wanted}
     return [file for file in files if not homes.isdisjoint(file.parents)]
+
+
+def _is_module(path: Path) -> bool:
+    return path.suffix == ".py" or path.is_dir()
 
 
 def _is_search_path(node: ast.AST) -> bool:

@@ -9,6 +9,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
+from examiner.errors import Notice
 from examiner.executors.packed import PackedJob
 from examiner.files import hash_files
 from examiner.plugins.solution import resolve
@@ -58,7 +59,7 @@ def test_the_folder_is_sent_less_what_is_private_or_no_part_of_it(tmp_path_facto
         Path(name).symlink_to(target)
     own = {"mine.py", "mine.json", "data/deep/0", "runs/segment/best.pt", "linked/model.bin"}
     assert sent(secret_file="key.txt") == own
-    make("mine.py", text='FILES = [".", ".env", ".git/config", "export", "key.*"]\n' + ABOVE_TABLE)
+    make("mine.py", text='FILES = [".", ".git/config", "export", "key.*"]\n' + ABOVE_TABLE)
     assert sent(secret_file="key.txt", option={"a": "key.bak", "b": "runs/a"}) == own
     make("mine.py", text=f"KEY = {SECRET!r}\n{ABOVE_TABLE}")
     with pytest.raises(Refusal, match="holds the secret"):
@@ -75,7 +76,7 @@ def test_files_takes_the_folders_place_unless_it_means_something_else():
 
 
 @pytest.mark.parametrize("crowd", ["gigabytes", "thousands"])
-def test_a_large_folder_runs_and_resumes_but_is_not_sent(crowd):
+def test_a_large_folder_runs_and_resumes_and_only_what_is_named_is_sent(crowd):
     make("mine.py", text=ABOVE_TABLE)
     make("settings/height.txt", "a/video")
     if crowd == "gigabytes":
@@ -90,8 +91,9 @@ def test_a_large_folder_runs_and_resumes_but_is_not_sent(crowd):
     make("settings/height.txt", text="2")
     with pytest.raises(Refusal, match=r"height\.txt changed"):
         examiner.run(resume="runs/first")
-    with pytest.raises(Refusal, match="FILES = "):
-        sent()
+    make("mine.py", text='NAMES = "a", "settings/height.txt"\n' + ABOVE_TABLE)
+    with pytest.warns(Notice, match="FILES = "):
+        assert sent() == {"mine.py", "settings/height.txt"}
     make("mine.py", text='FILES = ["settings"]\n' + ABOVE_TABLE)
     assert sent() == {"mine.py", "settings/height.txt"}
 
@@ -152,3 +154,70 @@ def test_a_run_that_recorded_only_the_files_named_in_its_source_resumes(tmp_path
             examiner.run(resume="runs/first")
     else:
         assert examiner.run(resume="runs/first").arrangements == card.arrangements
+
+
+@pytest.mark.parametrize("declared", ["", 'FILES = ["other.txt"]'])
+def test_what_its_source_names_is_sent_whatever_it_is_called_but_never_the_secret(declared):
+    own = {".mm", "secret_sauce.json", "notes.txt", "a.env", "models/.config", "other.txt"}
+    make(*own, ".unnamed", "models/.env", "models/a.log", ".git/config")
+    make("secret.txt", "models/.copy", text=SECRET)
+    names = [*(own - {"models/.config"}), "models", "secret.txt", ".git/config", "", ".", "/"]
+    make("mine.py", text=f"{declared}\nNAMES = {names}\n{ABOVE_TABLE}")
+    assert sent(secret_file="secret.txt") == own | {"mine.py"}
+
+
+def test_a_hidden_file_that_it_names_is_held():
+    make("mine.py", text=f"NAME = '.mm'\n{ABOVE_TABLE}")
+    make(".mm")
+    examiner.run("mine.py", **QUICK)
+    break_off()
+    make(".mm", text="2")
+    with pytest.raises(Refusal, match=r"\.mm changed"):
+        examiner.run(resume="runs/first")
+
+
+@pytest.mark.parametrize(
+    ("start", "may_run_it"),
+    [
+        ("import numpy, json", False),
+        ("NAME = 'hers.py'", True),
+        ("import pickle", True),
+        ("__import__('her' + 's')", True),
+    ],
+)
+def test_an_edited_program_beside_it_matters_only_if_it_could_be_run(start, may_run_it):
+    make("mine.py", text=f"{start}\n{ABOVE_TABLE}")
+    make("hers.py")
+    card = examiner.run("mine.py", **QUICK)
+    break_off()
+    make("hers.py", text="2")
+    if may_run_it:
+        with pytest.raises(Refusal, match=r"hers\.py changed"):
+            examiner.run(resume="runs/first")
+    else:
+        assert examiner.run(resume="runs/first") == card
+
+
+def test_a_neighbour_whose_name_is_not_utf_8_does_not_stop_a_resume():
+    make("mine.py", text=ABOVE_TABLE)
+    make(name := os.fsdecode(b"caf\xe9.txt"))
+    card = examiner.run("mine.py", **QUICK)
+    break_off()
+    assert examiner.run(resume="runs/first") == card
+    break_off()
+    make(name, text="2")
+    with pytest.raises(Refusal, match="txt changed"):
+        examiner.run(resume="runs/first")
+
+
+def test_what_lies_outside_its_folder_is_never_searched_without_a_bound():
+    for number in range(2001):
+        make(f"outside/deep/{number}")
+    make("s/mine.py", text='FILES = ["../outside", "../**/7"]')
+    assert resolve("s/mine.py", {}).declared_files() == []
+
+
+def test_an_import_that_can_be_no_files_name_is_the_solutions_fault():
+    make("mine.py", text=f"import sys\nsys.path\nimport {'a' * 300}")
+    with pytest.raises(Refusal, match="cannot be loaded"):
+        examiner.run("mine.py", **QUICK)
