@@ -76,6 +76,12 @@ class Executor:
             return on_this_machine(job, batches, 1)
         most = -(-count // size)
         workers = int(min(self.workers or cores(), most)) if most > 1 else 1
+        if workers > 1 and _is_daemon():
+            if self.workers:
+                warn(
+                    f"A pool's process may start no others, so there is one worker, not {workers}."
+                )
+            workers = 1
         if job.isolation:
             job = replace(job, isolation=replace(job.isolation, threads=max(cores() // workers, 1)))
         return on_this_machine(job, batches, workers)
@@ -85,6 +91,12 @@ def _attempts(candidate: Candidate) -> Iterator[Attempt]:
     if candidate.answers is None:
         return repeat(Attempt(candidate.contract))
     return (Attempt(candidate.contract, each.pictures) for each in candidate.answers)
+
+
+def _is_daemon() -> bool:
+    from multiprocessing import current_process
+
+    return current_process().daemon
 
 
 def cores() -> int:

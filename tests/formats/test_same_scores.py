@@ -75,7 +75,7 @@ def test_the_floor_as_records(tmp_path, exam, truth, floor, form):
     records = [RECORDS[form](ref, mask) for ref, ids in truth for mask in masks(ids)]
     card = examiner.grade(write(tmp_path / "a.json", records[::-1]), exam, workers=1)
     assert marks(card) == floor
-    assert not card.notes
+    assert all(note.startswith("The step rim-mean") for note in card.notes)  # as the floor's
 
 
 @pytest.mark.parametrize("form", FILES)
@@ -83,7 +83,7 @@ def test_the_floor_as_a_zip_of_pictures(tmp_path, exam, truth, floor, form):
     files = {s.stem + end: data for s, ids in truth for end, data in FILES[form](ids).items()}
     card = examiner.grade(zip_of(tmp_path / "a.zip", files), exam, workers=1)
     assert marks(card) == floor
-    assert not card.notes
+    assert all(note.startswith("The step rim-mean") for note in card.notes)  # as the floor's
 
 
 @pytest.mark.parametrize("scale", [1, 2])

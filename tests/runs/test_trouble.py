@@ -2,6 +2,7 @@
 
 import errno
 import json
+import multiprocessing
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
+from examiner.errors import Notice
 from examiner.executors.executor import cores
 from examiner.runs.saved import LINE_FILES, SavedRun
 from support.program import ABOVE_TABLE, PROGRAM, examine, lines_in, start, wait_until, write
@@ -200,3 +202,9 @@ def test_a_broken_off_batch_of_format_1_goes_on_and_is_marked_by_one_set_of_rule
     assert examiner.run(resume=first).arrangements[0].stake == 99  # by itself it stays as saved
     assert "marked again" in examine(*command, "--resume", tmp_path / "batch").stderr
     assert examiner.open_run(first) == card
+
+
+def test_a_pools_process_may_run_the_exam_and_is_told_of_its_one_worker(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with pytest.warns(Notice, match="one worker, not 2"):
+        assert examiner.run("floor", count=6, workers=2, coco=False).score == 1
