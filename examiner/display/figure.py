@@ -88,33 +88,33 @@ def draw_card(card: Card, solution: str) -> Figure:
 
 def _panels(sheet: Axes, card: Card, top: float) -> float:
     """Each station is a column: its masks and, under them, what the camera gave."""
-    count, height = len(card.panels) + bool(card.plan), 0.75 * _PANEL
-    step = height + 0.85
-    line_height = step + max(len(panel.given) for panel in card.panels) * (step - 0.25)
+    height, bottom = 0.75 * _PANEL, top
+    step = height + 0.7
+    lines_each = 1 + max(len(panel.given) for panel in card.panels)
 
-    def frame(left: float, down: float, title: str, caption: str) -> Axes:
+    def frame(index: int, row: int, title: str, caption: str) -> Axes:
+        nonlocal bottom
+        line, column = divmod(index, _ACROSS)
+        if len(card.panels) == 1:  # there is room beside it
+            column, row = index * lines_each + row, 0
+        left, down = _MARGIN + column * (_PANEL + _GAP), top + (line * lines_each + row) * step
+        bottom = max(bottom, down + step)
         axes = sheet.inset_axes((left, down, _PANEL, height), transform=sheet.transData)
         axes.set(xticks=[], yticks=[], facecolor=PAPER)
         axes.spines[:].set_visible(False)
-        _write(sheet, left, down + height + 0.08, title, weight="bold")
+        _write(sheet, left, down + height + 0.06, title, weight="bold")
         caption = textwrap.fill(printable(caption), 46, max_lines=3, placeholder=" …")
-        _write(sheet, left, down + height + 0.26, caption, color=QUIET, size=8.5)
+        _write(sheet, left, down + height + 0.23, caption, color=QUIET, size=8.5)
         return axes
 
-    for index in range(count):
-        line, column = divmod(index, _ACROSS)
-        left, down = _MARGIN + column * (_PANEL + _GAP), top + line * line_height
-        if index < len(card.panels):
-            panel = card.panels[index]
-            _picture(frame(left, down, f"Station {panel.station}", panel.caption), panel)
-            for row, (title, image, caption) in enumerate(panel.given):
-                axes = frame(left, down + step + row * (step - 0.25), title, caption)
-                axes.imshow(np.asarray(image))
-        elif card.plan:
-            _plan(frame(left, down, "From above", "● true place, × reported, ▲ station"), card.plan)
-    # A plan on a line of its own has nothing under it.
-    full, last = divmod(len(card.panels) - 1, _ACROSS)
-    return top + (full + 1) * line_height + step * (bool(card.plan) and last == _ACROSS - 1)
+    for index, panel in enumerate(card.panels):
+        _picture(frame(index, 0, f"Station {panel.station}", panel.caption), panel)
+        for row, (title, image, caption) in enumerate(panel.given, 1):
+            frame(index, row, title, caption).imshow(np.asarray(image))
+    if card.plan:
+        key = "● true place, × reported, ▲ station"
+        _plan(frame(len(card.panels), 0, "From above", key), card.plan)
+    return bottom
 
 
 def _picture(axes: Axes, panel: Panel) -> None:

@@ -95,6 +95,18 @@ def test_a_condition_shows_its_depth_its_objects_and_its_own_marks(tmp_path):
     assert report.count('class="thing"') == len(next(run.labels()).recipe["others"]) > 0
 
 
+@pytest.mark.extras
+def test_fewer_cards_are_drawn_where_each_must_be_traced(tmp_path, monkeypatch):
+    cell = tmp_path / "small.toml"
+    cell.write_text("[camera]\nwidth = 64\nheight = 48\n")
+    exam = {"condition": "clear", "cell": cell, "family": "ordinary", "count": 2, "workers": 1}
+    examiner.run("floor", out=tmp_path / "run", **exam)
+    monkeypatch.setattr(page, "MOST_TRACED_CARDS", 1)
+    report = page.report_page(SavedRun(tmp_path / "run"))
+    assert "worst 1 of 2 arrangements are drawn, as each must be traced again" in report
+    assert report.count("data:image/jpeg") == 6  # colour and depth, at three stations
+
+
 def test_writing_is_kept_and_codes_that_steer_are_spelled_out():
     persian, hebrew = (
         "\u0646\u0645\u06cc\u200c\u062f\u0627\u0646\u0645",
