@@ -78,7 +78,8 @@ def test_a_traced_condition_keeps_its_clutter_and_pictures_for_ever(condition, p
     assert colour[~glass].std(axis=0) == pytest.approx(pinned["contrast"], rel=0.05)
     assert np.isnan(depth_mm[glass]).mean() == pytest.approx(pinned["unread"][0], abs=0.04)
     assert np.isnan(depth_mm[~glass]).mean() == pytest.approx(pinned["unread"][1], abs=0.01)
-    assert np.nanmedian(depth_mm[~glass]) == pytest.approx(448.9, abs=0.5)
+    # OpenCV 4.10 and 5.1 put the table 0.7 mm apart here. 1 mm is 1/30 of a pixel of disparity.
+    assert np.nanmedian(depth_mm[~glass]) == pytest.approx(449.3, abs=1)
 
 
 def test_what_is_not_used_leaves_no_trace_and_what_is_used_is_written_whole():
