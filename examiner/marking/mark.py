@@ -7,10 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from examiner.answers import Answer, decode
+from examiner.answers import Answer
 from examiner.marking import choose, measure
 from examiner.marking.contract import Contract
-from examiner.marking.locate import is_cut_off, is_misread
 from examiner.marking.match import PictureTruth, Sighting, match
 from examiner.marking.places import ByStation, Placer
 from examiner.scene import Scene, TrueGlass
@@ -38,9 +37,9 @@ class Marker:
         self.pictures = [PictureTruth(view, n, count) for n, view in enumerate(scene.views, 1)]
         self.perfect = [picture.perfect(contract.extent) for picture in self.pictures]
         """For each station, the floor's report of each glass."""
+        self._placer = Placer(scene, self.pictures, contract)
         self._glasses = [self._settle(n, glass) for n, glass in enumerate(scene.glasses, 1)]
         self.ignored = {glass.number for glass in self._glasses if glass.ignored}
-        self._placer = Placer(scene, self.pictures, contract)
 
     @cached_property
     def floor_answers(self) -> tuple[Answer, ...]:
@@ -126,8 +125,7 @@ class Marker:
         if due and not ignored:
             facts["due_station"] = due.station
             if self.scene.posed and self.contract.step != "outline":
-                visible, view = decode(due.visible[number - 1], due.shape), due.view
-                facts["misread"] = is_misread(visible, view.observed.depth_mm, view.camera, glass)
+                facts["misread"] = self._placer.is_misread(number, due)
         return _Glass(number, order, due, ignored, facts)
 
     def _fuse(self, sightings: list[Sighting]) -> tuple[list[Sighting], list[Sighting]]:
@@ -175,7 +173,7 @@ class Marker:
             station=kept.station,
             report=kept.rank,
             pixels=kept.pixels,
-            cut_off=is_cut_off(kept.seen_mask()),
+            cut_off=kept.is_cut_off(),
             fallback=kept.truth is not expected,
             merged=merged > 0,
             merged_reports=merged,

@@ -4,10 +4,10 @@ Pixels are counted on the run-length codes, so an answer's masks are never all u
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from hotcoco import mask as rle
@@ -17,6 +17,8 @@ from examiner.marking.contract import Contract, Extent, is_under
 from examiner.picture import Mask
 from examiner.scene import View
 
+Coded = list[dict[str, Any]]
+
 
 class PictureTruth:
     """One picture's truth, coded for counting pixels. Lists by glass start with glass 1."""
@@ -25,9 +27,21 @@ class PictureTruth:
         self.view, self.station, self.shape = view, station, view.shape
         numbers = range(1, glasses + 1)
         self.visible = [encode(view.truth.ids == number) for number in numbers]
+        self._coded = as_coco(self.visible, self.shape)
         self.whole = [encode(view.truth.silhouette(number)) for number in numbers]
         self.visible_pixels = areas(self.visible, self.shape)
         self.whole_pixels = areas(self.whole, self.shape)
+
+    def count(self, codes: Sequence[str]) -> list[tuple[int, list[int]]]:
+        """Each mask's pixels, and how many of them each glass owns."""
+        if not all(code in self.visible for code in codes):
+            return _counted(as_coco(codes, self.shape), self._coded)
+        counts = []
+        for index in map(self.visible.index, codes):  # perfect masks need no counting
+            owned = [0] * len(self.visible)
+            owned[index] = self.visible_pixels[index]
+            counts.append((owned[index], owned))
+        return counts
 
     def compact(self) -> None:
         view = self.view
@@ -63,12 +77,19 @@ def areas(codes: Sequence[str], shape: Shape) -> list[int]:
 
 def shared_pixels(codes: Sequence[str], others: Sequence[str], shape: Shape) -> list[list[int]]:
     """For each mask, how many of its pixels lie in each of the others."""
-    if not (codes and others):
-        return [[] for _ in codes]
-    masks = as_coco(codes, shape)
+    return [shared for _, shared in _counted(as_coco(codes, shape), as_coco(others, shape))]
+
+
+def _counted(masks: Coded, others: Coded) -> list[tuple[int, list[int]]]:
+    pixels = rle.area(masks).tolist() if masks else []
+    if not (masks and others):
+        return [(area, []) for area in pixels]
     # Against a "crowd", COCO's IoU is the share of the first mask that the second covers.
-    shares = rle.iou(masks, as_coco(others, shape), [1] * len(others))
-    return list((shares * rle.area(masks)[:, None] + 0.5).astype(np.int64).tolist())
+    shares = rle.iou(masks, others, [1] * len(others)).tolist()
+    return [
+        (area, [int(share * area + 0.5) for share in row])
+        for area, row in zip(pixels, shares, strict=True)
+    ]
 
 
 @dataclass(eq=False, slots=True)
@@ -95,8 +116,17 @@ class Sighting:
     def seen_mask(self) -> Mask:
         return decode(self.seen, self.truth.shape)
 
+    def is_cut_off(self) -> bool:
+        """Whether a seen pixel lies on the picture's border."""
+        shape = rows, columns = self.truth.shape
+        left, top, width, height = rle.to_bbox({"size": shape, "counts": self.seen}).tolist()
+        if left and top and left + width < columns and top + height < rows:
+            return False
+        seen = self.seen_mask()  # a stranger's code may have empty runs, which widen the box
+        return bool(seen[0].any() or seen[-1].any() or seen[:, 0].any() or seen[:, -1].any())
+
     def is_merged(self, merged_share: float) -> bool:
-        return sum(own / self.pixels > merged_share for own in self.owned[1:]) >= 2
+        return len(self.owned) > 2 and sorted(self.owned[1:])[-2] / self.pixels > merged_share
 
     def is_stray(self, stray_share: float) -> bool:
         return self.glass is not None and self.owned[0] / self.pixels > stray_share
@@ -106,21 +136,19 @@ def match(
     reports: Sequence[CodedReport], truth: PictureTruth, contract: Contract
 ) -> tuple[list[Sighting], int]:
     """A picture's sightings, and how many of its reports were too small."""
-    confident = [
-        (rank, report)
-        for rank, report in enumerate(in_order_of_content(reports, truth.shape))
-        if not is_under(report.confidence, contract.min_confidence)
-    ]
-    seen = [report.seen(truth.shape) for _, report in confident]
-    counted = areas(seen, truth.shape), shared_pixels(seen, truth.visible, truth.shape)
+    shape, least = truth.shape, contract.min_confidence
+    ranked = list(enumerate(in_order_of_content(reports, shape)))
+    if least:
+        ranked = [pair for pair in ranked if not is_under(pair[1].confidence, least)]
+    seen = [report.seen(shape) for _, report in ranked]
     sightings = []
-    for (rank, report), code, pixels, owned in zip(confident, seen, *counted, strict=True):
+    for (rank, report), code, (pixels, owned) in zip(ranked, seen, truth.count(seen), strict=True):
         if pixels >= contract.min_pixels:
             most = max(owned, default=0)
             glass = owned.index(most) + 1 if most else None
             owned = [pixels - sum(owned), *owned]
             sightings.append(Sighting(report, code, rank, truth, pixels, owned, glass))
-    return sightings, len(confident) - len(sightings)
+    return sightings, len(ranked) - len(sightings)
 
 
 def in_order_of_content(reports: Sequence[CodedReport], shape: Shape) -> Sequence[CodedReport]:
@@ -130,22 +158,33 @@ def in_order_of_content(reports: Sequence[CodedReport], shape: Shape) -> Sequenc
     """
     if len(reports) < 2:
         return reports
-    boxes = rle.to_bbox(as_coco((report.mask for report in reports), shape)).tolist()
-    columns = [left if width else math.inf for left, _, width, _ in boxes]
-    times = Counter(columns)
+    firsts = [_first_pixel(report.mask, shape) for report in reports]
+    if len(set(firsts)) == len(firsts):
+        return [report for _, report in sorted(zip(firsts, reports, strict=True))]
+    return sorted(reports, key=lambda report: _content(report, shape))
 
-    def content(index: int) -> tuple[object, ...]:
-        if times[columns[index]] == 1:
-            return (columns[index],)
-        mask, asserted, confidence = reports[index]
-        return (
-            columns[index],
-            _edges(mask, shape),
-            b"\xff" * 8 if asserted is None else _edges(asserted, shape),
-            -math.inf if confidence is None else -confidence,
-        )
 
-    return [reports[index] for index in sorted(range(len(reports)), key=content)]
+def _first_pixel(code: str, shape: Shape) -> int:
+    """The code's first number, five bits a character. A set sixth bit says that more follow."""
+    first = 0
+    for index, char in enumerate(code):
+        bits = ord(char) - 48
+        first |= (bits & 31) << 5 * index
+        if bits < 32:
+            if code[index + 1 : index + 2] not in ("0", "P"):  # or an empty run may follow
+                return first
+            break
+    flat = decode(code, shape).ravel(order="F")
+    return int(flat.argmax()) if flat.any() else flat.size
+
+
+def _content(report: CodedReport, shape: Shape) -> tuple[bytes, bytes, float]:
+    mask, asserted, confidence = report
+    return (
+        _edges(mask, shape),
+        b"\xff" * 8 if asserted is None else _edges(asserted, shape),
+        -math.inf if confidence is None else -confidence,
+    )
 
 
 def _edges(code: str, shape: Shape) -> bytes:

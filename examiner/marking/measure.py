@@ -37,6 +37,8 @@ def earnings(sighting: Sighting, number: int, contract: Contract) -> float:
 
 def is_ignored(number: int, pictures: Iterable[PictureTruth], contract: Contract) -> bool:
     """Whether no one picture shows both enough pixels and enough of the silhouette."""
+    if not (contract.min_visible_pixels or contract.min_visible_fraction):
+        return False
     shown = ((each.visible_pixels[number - 1], each.whole_pixels[number - 1]) for each in pictures)
     return not any(
         visible >= contract.min_visible_pixels

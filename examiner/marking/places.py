@@ -9,8 +9,9 @@ from hotcoco import mask as rle
 
 from examiner.answers import as_coco, decode
 from examiner.marking.contract import Contract
-from examiner.marking.locate import Location, locate
+from examiner.marking.locate import Location, is_misread, locate, points_of
 from examiner.marking.match import PictureTruth, Sighting
+from examiner.picture import pixel_rays
 from examiner.scene import Scene
 from examiner.world.glass import MIXED, UNKNOWN
 
@@ -48,7 +49,8 @@ class Placer:
         floor, true = self._floor[perfect], self._glasses[number - 1]
         if (found := floor if given == perfect else self._locate(given)) is None:
             return {"unplaced": True}
-        marks: dict[str, Any] = {"unplaced": False, **found._asdict()}
+        marks: dict[str, Any] = {"unplaced": False}
+        marks["x_mm"], marks["y_mm"], marks["width_mm"], marks["height_mm"] = found
         if true.x_mm is not None and true.y_mm is not None:
             marks["place_mm"] = math.hypot(found.x_mm - true.x_mm, found.y_mm - true.y_mm)
             if floor:
@@ -58,6 +60,14 @@ class Placer:
         if found.height_mm is not None and type(true.entry.get("height_mm")) in (int, float):
             marks["height_error_mm"] = abs(found.height_mm - true.entry["height_mm"])
         return marks
+
+    def is_misread(self, number: int, due: PictureTruth) -> bool:
+        """Whether the depth on a glass looks wrong. The floor's place comes of the same points."""
+        source, view = _Source(due, due.visible[number - 1]), due.view
+        seen, depth_mm = decode(source.seen, due.shape), view.observed.depth_mm
+        points = points_of(seen, depth_mm, pixel_rays(view.camera, due.shape))
+        self._floor[source,] = locate(seen, depth_mm, view.camera, self._contract, points)
+        return is_misread(points, view.camera, self._glasses[number - 1])
 
     def alone(self, sighting: Sighting) -> Location | None:
         """From one report and the depth."""

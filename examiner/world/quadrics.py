@@ -45,24 +45,34 @@ def enter(number: int, part: Part, box: Box, rays: Rays) -> Patch:
     c = x * x + y * y - (q0 + q1 * z + q2 * z * z)
     c = c if abs(c) > _LEAST_C else _LEAST_C
     beyond = x * x + y * y - (q0 + q1 * end + q2 * end * end)
+    xx, yy = x * x, y * y
     factors = np.array(
-        [
-            (x * x - c, y * y - c, k * k + c * q2, 2 * x * y, -2 * x * k, -2 * y * k, 0, 0, 0),
-            (0, 0, 0, 0, 0, 0, x, y, -k),
-            (drop * drop, drop * drop, beyond, 0, 2 * x * drop, 2 * y * drop, 0, 0, 0),
-            (0, 0, 0, 0, 0, 0, 0, 0, 1),
-        ]
+        (
+            *(xx - c, yy - c, k * k + c * q2, 2 * x * y, -2 * x * k, -2 * y * k, 0.0, 0.0, 0.0),
+            *(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, x, y, -k),
+            *(drop * drop, drop * drop, beyond, 0.0, 2 * x * drop, 2 * y * drop, 0.0, 0.0, 0.0),
+        )
     )
-    in_pixels = (factors @ rays.terms).reshape(4, 3, 3)
-    depth, b, off_end, climb = rays.column_powers[box[0]] @ in_pixels @ rays.row_powers[:, box[1]]
-    np.sqrt(depth, out=depth)
-    depth -= b
-    np.divide(c, depth, out=depth)
-    risen = np.multiply(depth, climb, out=b)
-    depth[(risen < -z - _SEAM_MM) | (risen > span - z + _SEAM_MM)] = np.nan
+    in_pixels = factors.reshape(3, 9).dot(rays.terms).reshape(3, 3, 3)
+    by_column = rays.column_powers[box[0]] @ in_pixels
+    planes = by_column.reshape(-1, 3).dot(rays.row_powers[:, box[1]])
+    exact, b, off_end = planes.reshape(3, by_column.shape[1], -1)
+    np.sqrt(exact, out=exact)
+    exact -= b
+    np.divide(c, exact, out=exact)
+    depth = exact.astype(np.float32)
+    low, high = -z - _SEAM_MM, span - z + _SEAM_MM
+    if rays.climb is None:  # straight down: every ray falls a mm for each mm of depth
+        missed = (exact > -low) | (exact < -high)
+        end_depth: Floats | float = -drop
+    else:
+        risen = np.multiply(exact, rays.climb[box], out=b)
+        missed = (risen < low) | (risen > high)
+        end_depth = np.divide(drop, rays.climb[box], out=b).astype(np.float32)
+    depth[missed] = np.nan
     level = -_SEAM_MM <= z <= span + _SEAM_MM  # a camera at the part's heights sees neither end
     by_end = np.zeros(depth.shape, bool) if level else off_end <= 0
-    np.divide(drop, climb, out=depth, where=by_end)
+    np.copyto(depth, end_depth, where=by_end)
     if depth.shape == rays.table.shape:  # only then can the part reach behind the camera
         depth[depth <= 0] = np.nan
-    return Patch(number, part, box, rays, depth.astype(np.float32), by_end)
+    return Patch(number, part, box, rays, depth, by_end)

@@ -24,6 +24,8 @@ class Rays(NamedTuple):
     row_powers: Doubles
     planes: Floats
     """Of x, y and z."""
+    climb: Doubles | None
+    """Of z again, in full. None for a camera that looks straight down, where it is -1."""
     table: Floats
     """The bare table's depth; inf above the horizon."""
     deepest: float
@@ -51,6 +53,7 @@ def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, 
         column_powers=columns,
         row_powers=rows.T.copy(),
         planes=rays.astype(np.float32),
+        climb=None if (rays[2] == -1).all() else rays[2].copy(),
         table=table,
         deepest=float(table.max()),
     )
