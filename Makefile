@@ -7,6 +7,7 @@ run: .venv/installed
 	$(BIN)/examine run --solution trained
 
 test: .venv/installed-test
+	@$(BIN)/python -m compileall -q examiner arrangements solutions
 	$(BIN)/pytest -q -n 2
 
 $(BIN)/pip:

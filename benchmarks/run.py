@@ -4,6 +4,8 @@ python benchmarks/run.py [start | workers | size | main]...
 """
 
 import sys
+import tempfile
+from pathlib import Path
 
 from timing import EXAMINE, side_by_side
 
@@ -35,12 +37,24 @@ def workers():
 
 
 def size():
-    for coco in ("--no-coco", "--coco"):
+    commands = {f"rules, {2 * n:,} arrangements": [*RULES, f"--count={n}"] for n in (100, 1000)}
+    compare(commands, rounds=1, memory=True)
+
+
+def clear():
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name, "mine.py") for name in "abc"]
+        for file, above_mm in zip(files, (10, 20, 30), strict=True):
+            file.parent.mkdir()
+            file.write_text(
+                f"def find(picture):\n    return picture.points_mm[..., 2] > {above_mm}"
+            )
+        exam = [EXAMINE, "run", "--condition=clear", "--count=20"]
         commands = {
-            f"rules, {2 * n:,} arrangements {coco}": [*RULES, f"--count={n}", coco]
-            for n in (100, 1000)
+            f"{n} quick under clear": [*exam, *(f"--solution={file}" for file in files[:n])]
+            for n in (1, 3)
         }
-        compare(commands, rounds=1, memory=True)
+        compare(commands, rounds=1)
 
 
 def main():
@@ -48,6 +62,6 @@ def main():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, workers, size, main)}
+    parts = {part.__name__: part for part in (start, workers, size, clear, main)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,5 +1,6 @@
 """Timing whole processes, side by side."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,10 @@ from statistics import median
 from typing import NamedTuple
 
 import psutil
+
+# An editable install may have no bytecode, as an installed package has.
+for package in ("examiner", "arrangements", "solutions"):
+    compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
 
 EXAMINE = str(Path(sys.executable).with_name("examine"))
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from hotcoco import mask as rle
+from numpy.typing import NDArray
 from pydantic import PlainSerializer
 
 from examiner.picture import Mask, Report
@@ -17,7 +18,8 @@ from examiner.scorecard import Failure, Record
 Shape = tuple[int, int]
 
 
-def encode(mask: Mask) -> str:
+def encode(mask: NDArray[Any]) -> str:
+    """Of bools, or of bytes that are 0 or 1."""
     counts: bytes = rle.encode(np.asfortranarray(mask).view(np.uint8))["counts"]
     return counts.decode()
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ _EXPECTED = "Return boolean masks, examiner.Report or examiner.Doubt, in a list.
 
 Runs = NDArray[np.uint32]
 """A mask as the lengths of its stretches, down each column in turn: off, on, off and so on."""
+Code = TypeVar("Code", bound=Sized)
 
 
 class ReportRuns(NamedTuple):
@@ -33,18 +34,26 @@ class ReportRuns(NamedTuple):
 
 
 def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[ReportRuns], list[str]]:
-    """One picture's reports and the reasons of its doubts. One mask is held at a time."""
-    reports: list[ReportRuns] = []
+    """One picture's reports and the reasons of its doubts."""
+    reports, doubts = read_coded(returned, shape, as_runs)
+    return [ReportRuns(*each) for each in reports], doubts
+
+
+def read_coded(
+    returned: Any, shape: tuple[int, ...], code: Callable[[Mask], Code]
+) -> tuple[list[tuple[Code, Code | None, float | None]], list[str]]:
+    """The same, with each mask coded as it comes, so that one is held at a time."""
+    reports: list[tuple[Code, Code | None, float | None]] = []
     doubts: list[str] = []
     room = most_coded_bytes(shape)  # a run takes a byte at the least
     for item in _items(returned, shape):
         if isinstance(item, Doubt):
             doubts.append(_reason(item))
         else:
-            asserted = None if item.asserted is None else as_runs(item.asserted)
-            reports.append(ReportRuns(as_runs(item.mask), asserted, item.confidence))
-            room -= len(reports[-1].mask) + (0 if asserted is None else len(asserted))
-        if max(len(reports), len(doubts)) > MAX_REPORTS:
+            mask, asserted = code(item.mask), None if item.asserted is None else code(item.asserted)
+            reports.append((mask, asserted, item.confidence))
+            room -= len(mask) + (0 if asserted is None else len(asserted))
+        if len(reports) > MAX_REPORTS or len(doubts) > MAX_REPORTS:
             raise too_many_reports()
         if room < 0:
             raise too_ragged(shape)
@@ -52,13 +61,24 @@ def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[ReportRun
 
 
 def as_runs(mask: Mask) -> Runs:
-    pixels = mask.ravel(order="F")
-    starts = np.empty(pixels.size + 1, bool)
-    starts[0], starts[-1] = pixels[0], True
-    np.not_equal(pixels[1:], pixels[:-1], out=starts[1:-1])
-    runs = np.flatnonzero(starts).astype(np.uint32)
-    runs[1:] -= runs[:-1].copy()
-    return runs
+    rows, columns = mask.shape
+    changes = np.empty(mask.size, bool)
+    if mask.flags.f_contiguous:
+        pixels = mask.ravel(order="F")
+        np.not_equal(pixels[1:], pixels[:-1], out=changes[1:])
+        changes[0] = pixels[0]
+        starts = changes.nonzero()[0]
+    else:  # finding the changes and then sorting them is quicker than turning the mask
+        plane = changes.reshape(rows, columns)
+        np.not_equal(mask[1:], mask[:-1], out=plane[1:])
+        np.not_equal(mask[0, 1:], mask[-1, :-1], out=plane[0, 1:])
+        changes[0] = mask[0, 0]
+        row, column = np.divmod(changes.nonzero()[0], columns)
+        starts = column * rows + row
+        starts.sort()
+    edges = np.empty(len(starts) + 2, np.uint32)
+    edges[0], edges[1:-1], edges[-1] = 0, starts, mask.size
+    return edges[1:] - edges[:-1]
 
 
 def are_sound(report: ReportRuns, shape: tuple[int, ...]) -> bool:
@@ -122,14 +142,14 @@ def masks_in(value: Any, shape: tuple[int, ...]) -> Iterator[Mask]:
         return
     if array.shape[-2:] != shape or array.shape[1:-2] not in ((), (1,)):
         raise wrong_shape(array.shape, shape)
-    for plane in array.reshape(-1, *shape):
+    for plane in [array] if array.ndim == 2 else array.reshape(-1, *shape):
         yield from _masks_of_plane(plane)
 
 
 def _masks_of_plane(plane: NDArray[Any]) -> Iterator[Mask]:
     # Each mask is a copy, as a generator may fill the same buffer again.
     if plane.dtype.kind == "b":
-        yield np.asfortranarray(plane.view(np.uint8) != 0)
+        yield plane.view(np.uint8) != 0
     elif plane.dtype.kind in "iu":
         labels = np.unique(plane[plane != 0])
         if len(labels) and labels[0] < 0:
@@ -137,7 +157,7 @@ def _masks_of_plane(plane: NDArray[Any]) -> Iterator[Mask]:
                 f"A label image holds {labels[0]}. Use 0 for no glass, and labels from 1."
             )
         for label in labels if len(labels) else [1]:
-            yield np.asfortranarray(plane == label)
+            yield plane == label
     elif plane.dtype.kind == "f":
         mask = plane == 1
         if (others := plane[~mask & (plane != 0)]).size:
@@ -145,7 +165,7 @@ def _masks_of_plane(plane: NDArray[Any]) -> Iterator[Mask]:
                 f"A mask of floats holds {others[0]:g}; only 0 and 1 are read. Threshold logits "
                 "or probabilities (mask > 0.5), and give labels as integers."
             )
-        yield np.asfortranarray(mask)
+        yield mask
     else:
         raise Refusal(f"Got an array of {plane.dtype}. {_EXPECTED}")
 
@@ -185,6 +205,8 @@ def checked_parts(mask: Mask, asserted: Mask | None, confidence: Any) -> Report:
 
 
 def _one_mask(value: Any, shape: tuple[int, ...], part: str) -> Mask:
+    if type(value) is np.ndarray and value.dtype == bool and value.shape == shape:
+        return np.not_equal(value.view(np.uint8), 0)
     masks = masks_in(value, shape)
     first = next(masks, None)
     if first is None or next(masks, None) is not None:

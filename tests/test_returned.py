@@ -9,6 +9,7 @@ from pycocotools import mask as coco
 from examiner import Doubt, Refusal, Report
 from examiner.plugins.solver import answer_of
 from examiner.returned import ReportRuns, are_sound, as_runs, read_returned
+from support.hand_ins import listed_runs
 
 SHAPE = (240, 320)
 G = np.zeros(SHAPE, bool)
@@ -127,3 +128,11 @@ def test_the_limit_is_on_the_coded_bytes_to_the_byte():
     assert len(answer_of([specks] * fitting, SHAPE).reports) == fitting
     with pytest.raises(Refusal, match="over 1,000,000 bytes"):
         answer_of([specks] * (fitting + 1), SHAPE)
+
+
+@pytest.mark.parametrize("shape", [(7, 9), (1, 5), (5, 1)])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.9, 1])
+def test_runs_go_down_the_columns_however_a_mask_is_stored(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    for stored in (mask, np.asfortranarray(mask), np.repeat(mask, 2, axis=1)[:, ::2]):
+        assert as_runs(stored).tolist() == listed_runs(mask)["counts"]

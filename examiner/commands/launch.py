@@ -1,5 +1,6 @@
 """The program's first lines. They import next to nothing, so that Ctrl-C is ours from the start."""
 
+import gc
 import os
 import signal
 import sys
@@ -29,6 +30,7 @@ def _stop_as_on_ctrl_c(number: int) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports and marking make many objects, and few cycles
     try:
         for name in ("SIGINT",) if sys.platform == "win32" else ("SIGINT", "SIGTERM", "SIGHUP"):
             _stop_as_on_ctrl_c(getattr(signal, name))

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from examiner.errors import Refusal, counted
-from examiner.exam.bop import read_bop_exam
 from examiner.exam.choose import MAX_COUNT
 from examiner.exam.layouts import LAYOUT_FAMILY, layouts_fingerprint, read_layouts
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import FAMILIES, RenderedExam
-from examiner.exam.saved_pictures import SavedPicturesExam
 from examiner.exam.secret import read_secret, secret_fingerprint
-from examiner.formats.bop.options import BopOptions, choose_options
-from examiner.formats.bop.scene import CAMERAS, scene_folders
 from examiner.formats.coco.exam_file import EXAM_FILE, ExamFile, read_exam_file
 from examiner.formats.names import PictureRef, exported_refs
 from examiner.identity import ExamIdentity, identify
@@ -48,19 +45,14 @@ def open_exam(
     if folder.name == EXAM_FILE and folder.is_file():
         folder = folder.parent
     header = read_exam_file(folder) if (folder / EXAM_FILE).exists() else None
-    if header is None and not scene_folders(folder):
-        fault = f"has no {EXAM_FILE} and no {CAMERAS}" if folder.is_dir() else "is not a folder"
-        raise Refusal(
-            f"The exam {folder} {fault}. Give --exam a folder that `examine export` wrote, "
-            "or a labelled one in BOP's layout."
-        )
+    if header is None:
+        _require_scenes(folder)
     if header is None or (header.style == "bop" and header.labels):
         if secret_file is not None or layout:
             raise Refusal(
                 f"{folder} is marked by its own labels. Leave out --secret-file and --layout."
             )
-        options = choose_options(folder, obj_id, sensor, fit_table, targets)
-        return _from_pictures(folder, header, options)
+        return _from_pictures(folder, header, obj_id, sensor, fit_table, targets)
     given_for_bop = {"obj-id": several(obj_id), "sensor": sensor, "fit-table": fit_table}
     for flag, value in (given_for_bop | {"targets": targets}).items():
         if value:
@@ -71,13 +63,32 @@ def open_exam(
     exam = RenderedExam(identity, cell, given, _secret(folder, identity, secret_file))
     if not (cell.uses("sensor") or header.pictures):
         return OpenedExam(exam, refs)
+    from examiner.exam.saved_pictures import SavedPicturesExam
+
     saved = SavedPicturesExam.of(exam, folder, header)
     saved.check()
     return OpenedExam(saved, refs)
 
 
-def _from_pictures(folder: Path, header: ExamFile | None, options: BopOptions) -> OpenedExam:
-    exam = read_bop_exam(folder, options=options)
+# The readers of pictures are imported when needed: most commands read none.
+
+
+def _require_scenes(folder: Path) -> None:
+    from examiner.formats.bop.scene import CAMERAS, scene_folders
+
+    if not scene_folders(folder):
+        fault = f"has no {EXAM_FILE} and no {CAMERAS}" if folder.is_dir() else "is not a folder"
+        raise Refusal(
+            f"The exam {folder} {fault}. Give --exam a folder that `examine export` wrote, "
+            "or a labelled one in BOP's layout."
+        )
+
+
+def _from_pictures(folder: Path, header: ExamFile | None, *options: Any) -> OpenedExam:
+    from examiner.exam.bop import read_bop_exam
+    from examiner.formats.bop.options import choose_options
+
+    exam = read_bop_exam(folder, options=choose_options(folder, *options))
     if header is None:
         return OpenedExam(exam, exam.refs)
     listed = {ref.bop: ref for ref in _checked_identity(folder, header.exam)[1]}

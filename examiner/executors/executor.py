@@ -1,7 +1,7 @@
 """Where the work is done, and the loop that hands it out."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice, repeat
 from numbers import Integral
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from examiner.answers import Answers
 from examiner.errors import Refusal, warn
-from examiner.executors.local import Batch, Outcomes, on_this_machine
+from examiner.executors.local import Batch, Outcomes, Work, on_this_machine, pool_of
 from examiner.executors.shared_scenes import SharedScenes
 from examiner.executors.task import Attempt, Job, Task
 from examiner.marking.contract import Contract
@@ -36,6 +36,7 @@ class Executor:
     progress: Progress = no_progress
     scenes: SharedScenes | None = None
     """For solutions that sit one exam in turn, on this machine."""
+    _pooled: Work | None = None
 
     def __post_init__(self) -> None:
         workers = self.workers
@@ -44,6 +45,16 @@ class Executor:
             raise Refusal(f"--workers is {workers!r}; give a whole number, 1 or more.")
         if workers is not None and self.scheduler is not None:
             raise Refusal("Give --workers or --scheduler, not both: a cluster has its own workers.")
+
+    @contextmanager
+    def started(self, job: Job) -> Iterator["Executor"]:
+        """For a job without a solution: its workers start while the caller reads the answers."""
+        workers = self._workers_for(-(-job.exam.identity.count // _CHEAP_BATCH))
+        if self.scheduler is not None or workers == 1:
+            yield self
+            return
+        with pool_of(job, workers - 1) as pooled:
+            yield replace(self, _pooled=pooled)
 
     def outcomes(
         self, job: Job, candidates: Sequence[Candidate], label: str, done: int = 0
@@ -74,17 +85,18 @@ class Executor:
                     'name it by its file, as in "mine.py:find", and leave out in_process.'
                 )
             return on_this_machine(job, batches, 1)
-        most = -(-count // size)
-        workers = int(min(self.workers or cores(), most)) if most > 1 else 1
-        if workers > 1 and _is_daemon():
-            if self.workers:
-                warn(
-                    f"A pool's process may start no others, so there is one worker, not {workers}."
-                )
-            workers = 1
+        workers = self._workers_for(-(-count // size))
         if job.isolation:
             job = replace(job, isolation=replace(job.isolation, threads=max(cores() // workers, 1)))
-        return on_this_machine(job, batches, workers)
+        return on_this_machine(job, batches, workers, self._pooled)
+
+    def _workers_for(self, batches: int) -> int:
+        workers = int(min(self.workers or cores(), batches)) if batches > 1 else 1
+        if workers == 1 or not _is_daemon():
+            return workers
+        if self.workers:
+            warn(f"A pool's process may start no others, so there is one worker, not {workers}.")
+        return 1
 
 
 def _attempts(candidate: Candidate) -> Iterator[Attempt]:

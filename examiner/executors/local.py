@@ -1,5 +1,6 @@
 """Doing the tasks on this machine's cores: in this process, and in a pool of others."""
 
+import gc
 import os
 import queue
 import signal
@@ -38,14 +39,21 @@ def in_order(
         yield from pending.popleft().result()
 
 
-def on_this_machine(job: Job, batches: Iterable[Batch], workers: int) -> Outcomes:
-    """This process is one of the workers, which spares starting and holding another."""
+def on_this_machine(
+    job: Job, batches: Iterable[Batch], workers: int, pooled: Work | None = None
+) -> Outcomes:
+    """This process is one of the workers, which spares starting and holding another.
+
+    `pooled` is the others, if they have been started already.
+    """
     if workers == 1:
         with closing(Worker(job)) as worker:
             for batch in batches:
                 yield from worker.work(batch)
         return
     idle: queue.SimpleQueue[Work] = queue.SimpleQueue()
+    # Quick tasks wait in the pool's own queue, or a process would idle while we send the next.
+    slots = (workers - 1) * (1 if job.solution else 2)
 
     def work(batch: Batch) -> list[Outcome]:
         taken = idle.get()
@@ -55,17 +63,17 @@ def on_this_machine(job: Job, batches: Iterable[Batch], workers: int) -> Outcome
             idle.put(taken)
 
     # Unwound from the bottom: drop waiting batches, end the workers, then wait for the threads.
-    with ThreadPoolExecutor(workers) as threads, ExitStack() as stack:
+    with ThreadPoolExecutor(slots + 1) as threads, ExitStack() as stack:
         idle.put(stack.enter_context(closing(Worker(job))).work)
-        pooled = stack.enter_context(_pool(job, workers - 1))
-        for _ in range(workers - 1):
+        pooled = pooled or stack.enter_context(pool_of(job, workers - 1))
+        for _ in range(slots):
             idle.put(pooled)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
         yield from in_order(lambda b: threads.submit(work, b), batches, AHEAD * workers)
 
 
 @contextmanager
-def _pool(job: Job, size: int) -> Iterator[Work]:
+def pool_of(job: Job, size: int) -> Iterator[Work]:
     """loky's, since the standard library's would run the caller's script again in each process."""
     from multiprocessing import Pipe
 
@@ -78,18 +86,24 @@ def _pool(job: Job, size: int) -> Iterator[Work]:
         size, initializer=_begin, initargs=(job, lifeline), env=thread_environment(threads)
     )
 
-    def work(batch: Batch) -> list[Outcome]:
-        # The pool's processes start here, and inherit this: Ctrl-C is ours to handle.
+    def start() -> None:
+        # The pool's processes inherit this from the thread that starts them: Ctrl-C is ours.
         if sys.platform != "win32":
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        pool.submit(int)
+
+    def work(batch: Batch) -> list[Outcome]:
         try:
+            started.result()
             outcomes: list[Outcome] = pool.submit(_work, batch).result()
         except BrokenExecutor:
             raise OurTrouble("A worker's process was ended, perhaps for want of memory.") from None
         return outcomes
 
     try:
-        yield work
+        with ThreadPoolExecutor(1) as starter:
+            started = starter.submit(start)
+            yield work
     finally:
         ours.close()
         pool.shutdown()
@@ -118,6 +132,7 @@ def _begin(job: Job, lifeline: Any) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     _own.append(Worker(job))
+    gc.set_threshold(20_000)  # marking makes many objects, and few cycles
     threading.Thread(target=_leave_with_parent, args=(lifeline,), daemon=True).start()
 
 

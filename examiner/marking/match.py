@@ -46,7 +46,8 @@ class PictureTruth:
     def compact(self) -> None:
         view = self.view
         truth = replace(view.truth, silhouette=partial(_silhouette, self.whole, self.shape))
-        observed = replace(view.observed, grey=view.observed.grey_picture())
+        grey = np.ascontiguousarray(view.observed.grey_picture())
+        observed = replace(view.observed, grey=grey)
         self.view = View(view.camera, truth, partial(replace, observed))
 
     @property

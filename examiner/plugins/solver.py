@@ -14,12 +14,12 @@ from typing import Any
 
 from hotcoco import mask as rle
 
-from examiner.answers import Answer, CodedReport, Shape
+from examiner.answers import Answer, CodedReport, Shape, encode
 from examiner.errors import Refusal
-from examiner.picture import Picture
+from examiner.picture import Mask, Picture
 from examiner.plugins.loader import Fault, Loaded, Result, fault_of, imported
 from examiner.plugins.solution import Solution
-from examiner.returned import ReportRuns, Runs, most_coded_bytes, read_returned, too_ragged
+from examiner.returned import ReportRuns, Runs, most_coded_bytes, read_coded, too_ragged
 from examiner.scene import Scene
 from examiner.scorecard import Failure
 
@@ -28,7 +28,13 @@ _ROOM_BYTES = 16_000_000
 
 def answer_of(returned: Any, shape: Shape) -> Answer:
     """Whatever `find` may return, as an answer. Raises Refusal if malformed or past a limit."""
-    return _coded(*read_returned(returned, shape), shape)
+    import cv2  # it turns a mask seven times as fast as NumPy does
+
+    def code(mask: Mask) -> str:
+        return encode(mask if mask.flags.f_contiguous else cv2.transpose(mask.view("u1")).T)
+
+    reports, doubts = read_coded(returned, shape, code)
+    return Answer(size=shape, reports=tuple(map(CodedReport._make, reports)), doubts=tuple(doubts))
 
 
 def _coded(reports: Sequence[ReportRuns], doubts: Sequence[str], shape: Shape) -> Answer:

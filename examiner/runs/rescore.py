@@ -30,6 +30,16 @@ def grade_submissions(
     category: OneOrMore[str | int] = None,
 ) -> Iterator[SavedRun | Refusal]:
     """For each hand-in and the folder for its run: that run, or why there is none."""
+    with executor.started(Job(request.choose()[0])) as started:
+        yield from _in_groups(hand_ins, request, started, category)
+
+
+def _in_groups(
+    hand_ins: Sequence[tuple[Path, Path]],
+    request: Request,
+    executor: Executor,
+    category: OneOrMore[str | int],
+) -> Iterator[SavedRun | Refusal]:
     (exam, contract), refs = request.choose(), request.pictures()
     chosen = [str(each) for each in several(category)]
     options = {"category": chosen if len(chosen) > 1 else chosen[0]} if chosen else {}

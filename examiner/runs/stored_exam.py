@@ -1,15 +1,16 @@
 """A saved run's exam, made again from the run alone: no secret or layout file is needed."""
 
-from examiner.exam.bop import read_bop_exam
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import RenderedExam
-from examiner.exam.saved_pictures import SavedPicturesExam
 from examiner.formats.coco.exam_file import read_exam_file
 from examiner.runs.saved import EXAM_COPY, SavedRun
 from examiner.world.given import from_recipe
 
 
 def exam_of(run: SavedRun) -> Exam:
+    from examiner.exam.bop import read_bop_exam
+    from examiner.exam.saved_pictures import SavedPicturesExam
+
     identity = run.settings.exam
     if identity.cell is None:
         return read_bop_exam(run.folder / EXAM_COPY, expect=identity)
