@@ -7,8 +7,7 @@ from examiner.display.paint import Overlay
 from examiner.marking import measure
 from examiner.marking.choose import largest_first
 from examiner.marking.contract import Contract
-from examiner.marking.locate import is_cut_off
-from examiner.marking.match import PictureTruth, Sighting, match
+from examiner.marking.match import PictureTruth, Sighting, match, touches_border
 from examiner.picture import Mask
 from examiner.scene import Scene
 from examiner.scorecard import GlassMarks
@@ -65,7 +64,7 @@ class Evidence:
         return self._others[number - 1] if number else None
 
     def is_cut_off(self, glass: int) -> bool:
-        return is_cut_off(self.view.truth.ids == glass)
+        return touches_border(self.view.truth.ids == glass)
 
     def overlay(self, glass: int | None, sighting: Sighting | None) -> Overlay:
         ids = self.view.truth.ids

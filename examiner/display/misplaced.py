@@ -39,7 +39,7 @@ def on_place(glass: GlassMarks, pictures: Sequence[Evidence]) -> Iterator[str]:
 
 def _unseen(glass: GlassMarks, picture: Evidence) -> str:
     at = picture.station - 1
-    if glass.misread and picture.sensed and glass.station == glass.due_station:
+    if glass.misread and glass.station == glass.due_station:
         return "the place is taken from the depth, which shows little of its rim"
     if picture.is_cut_off(glass.glass):
         return "the picture's edge cuts the glass off, and the place is taken from the part in view"

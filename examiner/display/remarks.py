@@ -27,8 +27,7 @@ def remarks_on(glass: GlassMarks, pictures: Sequence[Evidence], strays: bool) ->
         remarks += place
     elif glass.cut_off:
         remarks.append("The mask touches the picture's edge.")
-    # Exact depth gets that mark too, where little but a foot is in view.
-    if glass.misread and pictures[0].sensed:
+    if glass.misread:
         remarks.append("Its depth looks misread: most readings lie on the table or beside it.")
     if glass.status == "missed":
         remarks.append(_pixels_seen(glass))

@@ -76,7 +76,10 @@ def is_misread(points: Points, camera: Camera, glass: TrueGlass) -> bool:
         return 2 * sum([z + at_z < TABLE_MM for _, _, z in sample]) > len(sample)
     reach_mm = (glass.width_mm or _WIDEST_MM) / 2 + _SLACK_MM
     at_x, at_y = at_x - glass.x_mm, at_y - glass.y_mm
-    wrong = [z + at_z < TABLE_MM or math.hypot(x + at_x, y + at_y) > reach_mm for x, y, z in sample]
+    lowest_mm = -TABLE_MM if "stem_mm" in glass.entry else TABLE_MM  # a foot may be all that shows
+    wrong = [
+        z + at_z < lowest_mm or math.hypot(x + at_x, y + at_y) > reach_mm for x, y, z in sample
+    ]
     return 2 * sum(wrong) > len(sample)
 
 

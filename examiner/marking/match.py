@@ -72,6 +72,10 @@ def _silhouette(codes: Sequence[str], shape: Shape, number: int) -> Mask:
     return decode(codes[number - 1], shape)
 
 
+def touches_border(mask: Mask) -> bool:
+    return bool(mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any())
+
+
 def areas(codes: Sequence[str], shape: Shape) -> list[int]:
     return list(rle.area(as_coco(codes, shape)).tolist()) if codes else []
 
@@ -123,8 +127,7 @@ class Sighting:
         left, top, width, height = rle.to_bbox({"size": shape, "counts": self.seen}).tolist()
         if left and top and left + width < columns and top + height < rows:
             return False
-        seen = self.seen_mask()  # a stranger's code may have empty runs, which widen the box
-        return bool(seen[0].any() or seen[-1].any() or seen[:, 0].any() or seen[:, -1].any())
+        return touches_border(self.seen_mask())  # a stranger's empty runs can widen the box
 
     def is_merged(self, merged_share: float) -> bool:
         return len(self.owned) > 2 and sorted(self.owned[1:])[-2] / self.pixels > merged_share

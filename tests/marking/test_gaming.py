@@ -152,3 +152,8 @@ def test_placed_and_right_by_hand():
         assert verdict({2: [A]} | extra) == (True, False)
     unknown = replace(ONE, glasses=(replace(ONE.glasses[0], x_mm=None, y_mm=None),))
     assert painted.mark(unknown, {1: [A]}).right is None
+
+
+def test_a_foot_that_is_all_that_shows_is_not_misread():
+    glasses = examiner.run("floor", arrangement=10038).arrangements[0].glasses
+    assert [glass.misread for glass in glasses] == [False] * 4
