@@ -39,7 +39,7 @@ def read_labels(
     refs = [PictureRef(Key("", n), 1, c.stem, None, c.shape) for n, c in enumerate(captures)]
     as_stored = False
     try:
-        read = read_submission(path, refs, categories, keep_left_out=True)
+        read = read_submission(path, refs, categories, as_labels=True)
     except Refusal as refusal:
         stored = [replace(ref, shape=c.stored_shape) for ref, c in zip(refs, captures, strict=True)]
         if not (found := stored != refs and _read_if_can(path, stored, categories)):
@@ -47,10 +47,12 @@ def read_labels(
         read, as_stored = found, True
     if bare := [each.picture for each in captures if each.stem not in read.answered]:
         more = f" and {counted(len(bare) - 1, 'other')}" * (len(bare) > 1)
+        unused = sorted(read.answered - {each.stem for each in captures})
+        but = f", but has {', '.join(map(repr, unused[:3]))}" * bool(unused)
         raise Refusal(
-            f"{path} has nothing for {bare[0]}{more}. Files pair up by stem. Move away a picture "
-            "that is not labelled; for one that shows no glass, give an empty file or list it "
-            "in COCO's `images`."
+            f"{path} has nothing for {bare[0]}{more}{but}. Files pair up by stem. "
+            "Move away a picture that is not labelled; for one that shows no glass, give an "
+            "empty file or list it in COCO's `images`."
         )
     labels = [
         Labels(
@@ -71,7 +73,7 @@ def _read_if_can(
     path: Path, refs: list[PictureRef], categories: Sequence[str]
 ) -> Submission | None:
     try:
-        return read_submission(path, refs, categories, keep_left_out=True)
+        return read_submission(path, refs, categories, as_labels=True)
     except Refusal:
         return None
 

@@ -15,6 +15,7 @@ MAX_ALL_CODED_BYTES = 256 * 2**20
 """Of a whole hand-in's masks, as COCO's compressed runs."""
 _LISTED = 8
 _NOT_COUNTED = "Passed over: the exam has these pictures, but does not count them."
+_NOT_THERE = "Passed over: labelled, but not among the pictures."
 
 
 class ReportGroup:
@@ -40,10 +41,8 @@ class ReportGroup:
 
 
 class Collector:
-    def __init__(
-        self, refs: Sequence[PictureRef], chosen: Sequence[str], keep_left_out: bool
-    ) -> None:
-        self.pictures = PictureNames(refs)
+    def __init__(self, refs: Sequence[PictureRef], chosen: Sequence[str], as_labels: bool) -> None:
+        self.pictures = PictureNames(refs, among_others=as_labels)
         self.sources: dict[str, str] = {}
         """For each stem, the file or folder that answers it."""
         self.listed: set[str] = set()
@@ -52,7 +51,7 @@ class Collector:
         self.lone_labels: list[str] = []
         self.has_several_labels = False
         """Of the label images: those that hold one mask, and whether any holds more."""
-        self._chosen, self._keep_left_out = list(map(_plain_name, chosen)), keep_left_out
+        self._chosen, self._keep_left_out = list(map(_plain_name, chosen)), as_labels
         self._names: dict[str, str] = {}
         self._categories: Counter[str | None] = Counter()
         self._used: set[str | None] = set()
@@ -65,7 +64,7 @@ class Collector:
         if not ref.counts:
             if ref.stem not in self.sources:
                 self.sources[ref.stem] = source
-                self.warn(_NOT_COUNTED, ref.stem)
+                self.warn(_NOT_THERE if self.pictures.among_others else _NOT_COUNTED, ref.stem)
         elif (first := self.sources.setdefault(ref.stem, source)) != source:
             raise Refusal(
                 f"{first} answers the picture {ref.stem} too. "

@@ -94,8 +94,9 @@ def _folded(name: str) -> str:
 class PictureNames:
     """Finds the picture that a record or a file is about."""
 
-    def __init__(self, refs: Sequence[PictureRef]) -> None:
-        self.refs = refs
+    def __init__(self, refs: Sequence[PictureRef], *, among_others: bool = False) -> None:
+        """`among_others` lets a COCO file label more pictures than these, which do not count."""
+        self.refs, self.among_others = refs, among_others
         self._by_id = {ref.id: ref for ref in refs if ref.id is not None}
         self._by_stem = {ref.stem: ref for ref in refs}
         self._by_bop = {ref.bop: ref for ref in refs if ref.bop[0] >= 0}

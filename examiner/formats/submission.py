@@ -49,11 +49,14 @@ def read_submission(
     refs: Sequence[PictureRef],
     category: str | int | Sequence[str | int] | None = None,
     *,
-    keep_left_out: bool = False,
+    as_labels: bool = False,
 ) -> Submission:
-    """`category` gives the ids or names of the categories that are glasses; by default all are."""
+    """`category` gives the ids or names of the categories that are glasses; by default all are.
+
+    Read `as_labels`, the other categories are kept, and a COCO file may label other pictures too.
+    """
     chosen = [category] if isinstance(category, str | int) else category or []
-    collector = Collector(refs, [str(each) for each in chosen], keep_left_out)
+    collector = Collector(refs, [str(each) for each in chosen], as_labels)
     with _gc_paused() if path.suffix == ".json" else nullcontext(), reading(path), _refusing():
         with members_of(path) as members:
             _read_members(path, _with_panoptic_pictures(path, members), collector)

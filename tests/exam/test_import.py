@@ -203,6 +203,31 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(tmp_path, name, content, m
     assert not (tmp_path / "new").exists()
 
 
+def coco_of(*names):
+    """Only the first two pictures have both glasses."""
+    images = [{"id": n, "file_name": name} for n, name in enumerate(names)]
+    masks = [(n, mask) for n in range(len(names)) for mask in MASKS[: 1 + (n < 2)]]
+    records = [{"image_id": n, "segmentation": runs(mask)} for n, mask in masks]
+    return {"images": images, "annotations": records}
+
+
+def test_one_coco_file_serves_a_part_of_its_pictures(tmp_path):
+    labels = write(tmp_path / "l.json", coco_of("7.png", "kitchen table.png", "8.png", "7 (2).png"))
+    said = run_import(*WHOLE, masks=labels).stderr
+    assert "8.png and 1 more: Passed over" in said
+    assert "2 pictures with 4 glass labels" in said
+    is_as_drawn(scene(tmp_path))
+    with pytest.raises(examiner.Refusal, match="none of this exam's"):
+        examiner.grade(labels, "new/exam", workers=1)
+
+
+def test_a_coco_file_of_other_pictures_is_refused(tmp_path):
+    labels = write(tmp_path / "l.json", coco_of("a.png", "b.png"))
+    said = run_import(masks=labels, status=2).stderr
+    assert "nothing for rgb/7.png and 1 other, but has 'a.png', 'b.png'" in said
+    assert not (tmp_path / "new").exists()
+
+
 def test_a_table_that_is_labelled_too_is_still_fitted(tmp_path):
     labels = [
         {"image_id": stem, "category_id": 1 + bool(n), "segmentation": runs(n == IDS)}

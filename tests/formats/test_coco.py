@@ -301,10 +301,8 @@ def test_plain_records_and_unusual_ones_are_read_alike(saved):
         for mask, score in ((G, 0.5), (H, 0.0), (G, None))
         for image_id, category in ((7, 1), (STEM, "1"), (2, 1), (7, 2))
     ]
-    plain = read(saved(records), 1, keep_left_out=True)
-    assert (
-        read(saved([each | {"asserted": None} for each in records]), 1, keep_left_out=True) == plain
-    )
+    plain = read(saved(records), 1, as_labels=True)
+    assert read(saved([each | {"asserted": None} for each in records]), 1, as_labels=True) == plain
     assert holds(saved(records), *[G, H, G] * 2, category=1)
 
 

@@ -156,7 +156,7 @@ def test_several_categories_and_the_rest_on_request(tmp_path):
     assert holds(path, G, H, category=["glass", 2])
     assert "No report has the category 'glas'" in noted(path, ["glas", 2])
     assert not read(path, ["glass", 2]).left_out
-    submission = read(path, ["glass", 2], keep_left_out=True)
+    submission = read(path, ["glass", 2], as_labels=True)
     (other,) = submission.left_out[STEM]
     assert (decode(other.mask, SHAPE) == G | H).all()
     assert "record 4: An object of another category has a box" in submission.notes[-1]

@@ -1,10 +1,12 @@
 """Which of the exam's pictures a record of one JSON file is about."""
 
 import reprlib
+from functools import cached_property
 from typing import Any
 
 from examiner.errors import Refusal
 from examiner.formats.names import Named, PictureNames, PictureRef, whole_number
+from examiner.scene import Key
 
 Entries = dict[object, dict[str, Any]]
 
@@ -64,7 +66,7 @@ class Images:
         if "image_id" in record:
             return self._pictures.of_record(image_id, self._scene)
         if isinstance(name, str):
-            raise self._stranger("It", name)
+            return self._stranger("It", name)
         if ref := self.named().only(self._path):
             return ref
         raise _no_record(record)
@@ -80,8 +82,8 @@ class Images:
 
     def _own_ref(self, image: dict[str, Any]) -> PictureRef:
         name = image["file_name"]
-        if (ref := self._of_image(image).only(name)) is None:
-            raise self._stranger("images", name)
+        if self._is_lookalike(named := self._of_image(image)) or not (ref := named.only(name)):
+            return self._stranger("images", name)
         if not ref.counts:
             return ref
         if (first := self._own_names.setdefault(ref.stem, name)) != name:
@@ -97,9 +99,21 @@ class Images:
             )
         return ref
 
-    def _stranger(self, who: str, name: str) -> Refusal:
+    def _is_lookalike(self, named: Named) -> bool:
+        """Where a file lists both, "80 (2).jpg" is another picture than 80.jpg."""
+        is_loose = self._pictures.among_others and not named.exact
+        return is_loose and self._named_exactly.issuperset(named.refs)
+
+    @cached_property
+    def _named_exactly(self) -> set[PictureRef]:
+        found = map(self._of_image, self._own.values())
+        return {ref for named in found if named.exact for ref in named.refs}
+
+    def _stranger(self, who: str, name: str) -> PictureRef:
+        if self._pictures.among_others:
+            return PictureRef(Key("", -1), 1, name[:200], None, (0, 0), counts=False)
         scene = "" if self._scene is None else f" in scene {self._scene}"
-        return Refusal(
+        raise Refusal(
             f"{who} calls its picture {name[:200]!r}{scene}, which is none of this exam's: "
             f"{self._pictures.some_stems()}... Keep the pictures' names."
         )
