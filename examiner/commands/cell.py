@@ -35,10 +35,13 @@ def cell(file: File = None, condition: Condition = None, figure: Figure = None) 
     from examiner.display.rig import ENDINGS, coverage_table, save_rig
     from examiner.exam.conditions import cell_under
     from examiner.exam.coverage import coverage_of, sample_scene
+    from examiner.sensors.views import require_sensor
 
     if figure is not None and figure.suffix.lower() not in ENDINGS:
         raise Refusal(f"Cannot save a figure as {figure}. End its name with {', '.join(ENDINGS)}.")
     chosen = cell_under(condition, file)
+    if figure is not None:
+        require_sensor(chosen)
     coverages = [coverage_of(chosen, kind) for kind in chosen.kinds_in_use]
     console.show(coverage_table(coverages))
     if figure is not None:

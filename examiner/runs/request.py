@@ -105,7 +105,8 @@ class Request:
 
     def choose(self) -> tuple[Exam, Contract]:
         exam = self._opened.exam if isinstance(self._opened, OpenedExam) else self._opened
-        contract = as_contract(self.contract, self.set, exam.identity.condition)
+        condition = (exam.exported_from or exam.identity).condition
+        contract = as_contract(self.contract, self.set, condition)
         require_markable(exam, contract)
         return exam, contract
 

@@ -1,6 +1,7 @@
 """Every condition, from the command to the saved run."""
 
 import json
+import sys
 
 import pytest
 
@@ -63,6 +64,19 @@ def test_marks_owe_nothing_to_workers_order_or_resuming_and_need_no_secret(condi
     assert examiner.run(resume=run) == card
     secret.unlink()
     assert marks(examiner.rescore(run)) == marks(card)
+
+
+def test_an_export_is_marked_by_outlines_where_nothing_can_be_traced(tmp_path, monkeypatch):
+    cell = write(tmp_path / "c.toml", "[camera]\nwidth = 120\nheight = 90\n")
+    choice = ("--condition", "clear", "--cell", cell, "--arrangement", 1)
+    examine("export", tmp_path / "coco", *choice)
+    examine("export", tmp_path / "bop", *choice, "--format", "bop", "--labels")
+    monkeypatch.setitem(sys.modules, "embreex", None)
+    for name in ("coco", "bop"):
+        card = examiner.run("floor", exam=tmp_path / name, workers=1)
+        assert (card.score, card.contract.step) == (1, "outline")
+    said = examine("cell", "--condition", "clear", "--figure", tmp_path / "f.png", status=2)
+    assert (said.stdout, "embreex" in said.stderr) == ("", True)
 
 
 def test_a_report_of_a_bottle_is_named(tmp_path):
