@@ -161,15 +161,18 @@ def row(name, case, first, count):
         solid = fit_outlines(outlines, sizes, told=case.told)
         seconds, glasses = seconds + time.process_time() - began, glasses + 1
         if solid is not None:
-            x, y, width, height = np.subtract(solid, [getattr(glass, f) for f in solid._fields])
+            x, y, width, height = np.array(solid, float) - [
+                getattr(glass, f) for f in solid._fields
+            ]
             errors.append((np.hypot(x, y), abs(width), abs(height)))
     place, width, height = np.transpose(errors)
     cells = [
         name,
         f"{glasses}",
-        *(f"{np.median(e):.2f} / {np.percentile(e, 95):.1f}" for e in (place, width, height)),
+        *(f"{np.nanmedian(e):.2f} / {np.nanpercentile(e, 95):.1f}" for e in (place, width, height)),
         f"{(place > 5).sum() / glasses:.1%}",
         f"{1 - len(place) / glasses:.1%}",
+        f"{np.isnan(height).sum() / glasses:.1%}",
         f"{1000 * seconds / glasses:.1f}",
     ]
     return f"| {' | '.join(cells)} |"
@@ -181,8 +184,8 @@ def main():
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--only", default="", help="the rows whose names hold these words")
     options = parser.parse_args()
-    print("| masks | glasses | place | width | height | over 5 mm | no place | ms a glass |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| masks | glasses | place | width | height | over 5 mm | no place | no sizes | ms |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for name, case in CASES.items():
         if options.only in name:
             print(row(name, case, options.first, options.count), flush=True)

@@ -19,7 +19,7 @@ _SAMPLE = 32
 class Location(NamedTuple):
     x_mm: float
     y_mm: float
-    width_mm: float
+    width_mm: float | None
     height_mm: float | None = None
 
 

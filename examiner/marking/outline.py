@@ -4,17 +4,30 @@ The ray through each point of a mask's edge must graze one upright solid of revo
 on the table. docs/outline-step.md has the method, its limits and its errors.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from examiner.marking.locate import Location
 from examiner.marking.outline_edges import Doubles, Edges, Outline, edges_of
 from examiner.marking.outline_guesses import Guesses, Start, first_guesses
-from examiner.marking.outline_solid import GROWTH, NUMBERS, RIM, Grazer, Misses, Shape, X, Y, tidy
+from examiner.marking.outline_solid import (
+    GROWTH,
+    HEIGHT,
+    NUMBERS,
+    RIM,
+    Grazer,
+    Misses,
+    Shape,
+    X,
+    Y,
+    tidy,
+)
 from examiner.scene import Sizes
 
-__all__ = ["Outline", "Solid", "fit_outlines"]
+__all__ = ["Outline", "fit_outlines"]
 
 LEAST_POINTS = 32
 GOOD_SHARE = 0.92
@@ -22,6 +35,8 @@ GOOD_SHARE = 0.92
 LEAST_SHARE = 0.4
 MAX_DOUBT = 0.1
 """The place's standard error, as a share of the glass's width."""
+MAX_HEIGHT_DOUBT = 0.03
+"""As a share of the height. Past it the rim is not seen, and sizes would only repeat the ranges."""
 SIZE_FACTORS = (2, 3)
 """A solid this many times too large or small is no glass: if it fits poorly, and if well."""
 CLEARANCE_MM = 25
@@ -36,6 +51,8 @@ _DAMPING = 0.008 * np.diag([0.1, 0.1, 0.1, 1, 1, 5, 0.5, 5, 20])
 _GIVE = np.where(np.arange(NUMBERS) == GROWTH, 1e4, 4)
 """The squared oddness past which a size loses its pull, so that masks can overrule its range.
 Growth never gives, or it would make up the difference between a glass and a wrong range."""
+_PROPORTIONS = np.where(np.isin(np.arange(NUMBERS), (HEIGHT, RIM)), 1e-3, 1)[:, None]
+"""Keeps what is expected of a glass's shape, but not of its height and width."""
 _PIXEL = 0.8
 """The scale at which fits are compared."""
 _RIVAL = 3
@@ -44,7 +61,7 @@ _MISFIT = 30
 """What it costs to be no glass. A foot seen alone is as well explained by a flat disc."""
 
 
-class Solid(NamedTuple):
+class _Solid(NamedTuple):
     x_mm: float
     y_mm: float
     width_mm: float
@@ -67,17 +84,22 @@ _WIDE = _Search(rough=(8, 5, 3, 2, 1.5), kept=3, fine_steps=4, outward=4)
 
 class _Fit(NamedTuple):
     cost: float
-    solid: Solid
+    solid: _Solid
     share: float
     """Of the firm points, those that lie on the solid's outline."""
     doubt_mm: float
+    height_doubt_mm: float
+    """Its standard error if the kind's height and width were not known."""
 
 
-def fit_outlines(outlines: Sequence[Outline], sizes: Sizes, *, told: bool = True) -> Solid | None:
-    """The glass that has these outlines, or None if they fix no place.
+def fit_outlines(
+    outlines: Sequence[Outline], sizes: Sizes, *, told: bool = True, wary: bool = False
+) -> Location | None:
+    """The glass that has these outlines, or None if they fix no place. Unseen sizes are None.
 
     `sizes` are the kind's ranges. If the kind is not `told` they are the widest over all kinds,
-    and the glass may have no stem although they give one.
+    and the glass may have no stem although they give one. Be `wary` of a thing that may be no
+    upright, round glass: one picture cannot tell a poor fit from another shape.
     """
     edges = edges_of(outlines)
     if edges is None or np.count_nonzero(edges.firm) < LEAST_POINTS:
@@ -88,7 +110,12 @@ def fit_outlines(outlines: Sequence[Outline], sizes: Sizes, *, told: bool = True
         return None
     # The standard error trusts the points that fit; the fewer they are, the less it should.
     width = min(fit.solid.width_mm, sizes["width_mm"][1])
-    return fit.solid if fit.doubt_mm <= MAX_DOUBT * width * fit.share else None
+    if not fit.doubt_mm <= MAX_DOUBT * width * fit.share:
+        return None
+    has_sizes = fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * fit.solid.height_mm
+    if wary and not (has_sizes and fit.share >= GOOD_SHARE):
+        return None
+    return Location(*fit.solid) if has_sizes else Location(*fit.solid[:2], None)
 
 
 def _is_glass(fit: _Fit, sizes: Sizes, edges: Edges) -> bool:
@@ -117,8 +144,11 @@ def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> _Fit:
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
     best = min(fits)
     chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
-    apart = ((np.array([fit.solid[:2] for fit in fits]) - best.solid[:2]) ** 2).sum(axis=1)
-    return best._replace(doubt_mm=float(np.sqrt(best.doubt_mm**2 + chance @ apart / chance.sum())))
+    x, y, _, height = chance @ (np.array([f.solid for f in fits]) - best.solid) ** 2 / chance.sum()
+    return best._replace(
+        doubt_mm=math.sqrt(best.doubt_mm**2 + x + y),
+        height_doubt_mm=math.sqrt(best.height_doubt_mm**2 + height),
+    )
 
 
 def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[_Fit]:
@@ -143,15 +173,25 @@ def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[_Fit]:
     on = (np.abs(misses.pixels) < scale + 0.5) & (misses.facing > _FACING)
     variance = np.linalg.inv(information)
     return [
-        _Fit(cost, Solid(x, y, 2 * rim, height), share, doubt)
-        for cost, (x, y, height, rim), share, doubt in zip(
+        _Fit(cost, _Solid(x, y, 2 * rim, height), share, doubt, height_doubt)
+        for cost, (x, y, height, rim), share, doubt, height_doubt in zip(
             _costs(guesses, misses, edges, _PIXEL).tolist(),
             guesses.solids[:, : RIM + 1].tolist(),
             on[:, edges.firm].mean(axis=1).tolist(),
             np.sqrt(np.abs(variance[:, X, X] + variance[:, Y, Y])).tolist(),
+            _height_doubt(guesses, misses, weights * (on & edges.firm)).tolist(),
             strict=True,
         )
     ]
+
+
+def _height_doubt(guesses: Guesses, misses: Misses, weights: Doubles) -> Doubles:
+    """From these points and the kind's proportions, with no help from its height and width."""
+    gauge = guesses.gauge * _PROPORTIONS
+    information = misses.slopes.transpose(0, 2, 1) * weights[:, None] @ misses.slopes
+    variance = np.linalg.inv(information + gauge.T @ gauge)
+    doubt_mm: Doubles = np.sqrt(np.abs(variance[:, HEIGHT, HEIGHT]))
+    return doubt_mm
 
 
 def _noise(misses: Misses, edges: Edges) -> float:

@@ -34,6 +34,8 @@ class Placer:
         self._glasses, self._sizes, self._kind = scene.glasses, scene.sizes, scene.kind
         self._pictures, self._contract = pictures, contract
         self._floor: dict[tuple[_Source, ...], Location | None] = {}
+        self._unchecked = any(glass.x_mm is None for glass in scene.glasses)
+        """No true place will show up a wrong one."""
 
     def marks(
         self, number: int, kept: Sighting, own: ByStation, sightings: Sequence[Sighting]
@@ -55,7 +57,7 @@ class Placer:
             marks["place_mm"] = math.hypot(found.x_mm - true.x_mm, found.y_mm - true.y_mm)
             if floor:
                 marks["floor_place_mm"] = math.hypot(floor.x_mm - true.x_mm, floor.y_mm - true.y_mm)
-        if true.width_mm is not None:
+        if found.width_mm is not None and true.width_mm is not None:
             marks["width_error_mm"] = abs(found.width_mm - true.width_mm)
         if found.height_mm is not None and type(true.entry.get("height_mm")) in (int, float):
             marks["height_error_mm"] = abs(found.height_mm - true.entry["height_mm"])
@@ -104,5 +106,5 @@ class Placer:
             others = rle.decode(rle.merge(as_coco(codes, picture.shape))) if codes else None
             as_mask = None if others is None else others.view(np.bool_)
             outlines.append(Outline(decode(code, picture.shape), as_mask, picture.view.camera))
-        solid = fit_outlines(outlines, self._sizes, told=self._kind not in (MIXED, UNKNOWN))
-        return solid and Location(*solid)
+        told = self._kind not in (MIXED, UNKNOWN)
+        return fit_outlines(outlines, self._sizes, told=told, wary=self._unchecked)

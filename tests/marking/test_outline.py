@@ -4,14 +4,18 @@ import math
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from examiner.marking.contract import Contract
+from examiner.marking.mark import Marker
 from examiner.marking.outline import Outline, fit_outlines
 from examiner.marking.outline_edges import POINTS, edges_of
 from examiner.marking.outline_solid import Grazer, profile
-from examiner.picture import Camera, pixel_rays
+from examiner.picture import Camera, pixel_rays, ray_matrix
+from examiner.scene import Key, Scene, TrueGlass, Truth, View
 from examiner.world.cell import Cell
 from examiner.world.glass import Glass
 from examiner.world.render import render
@@ -147,6 +151,37 @@ def test_one_picture_of_a_rim_alone_fixes_no_place():
     for hidden in (below, ~below):
         part = Outline(outline.seen & ~hidden, hidden, outline.camera)
         assert fit_outlines([part], CELL.sizes("tapered")) is None
+
+
+@each_glass
+def test_without_the_rim_there_is_a_place_but_no_size(glass):
+    """Another report hides half of each picture's mask, and the rim with it."""
+    lower = []
+    for seen, _, camera in outlines(glass, RIGS["tilted"]):
+        hidden = np.indices(seen.shape)[0] < np.nonzero(seen)[0].mean()
+        lower.append(Outline(seen & ~hidden, hidden, camera))
+    solid = fit_outlines(lower, CELL.sizes(glass.kind))
+    assert (error(solid) < 1, solid.width_mm, solid.height_mm) == (True, None, None)
+
+
+@pytest.mark.parametrize("true_x_mm", [None, AT["x_mm"]])
+def test_a_box_gets_no_place_where_no_truth_would_show_it_up(true_x_mm):
+    cell = rig([50, -240, 450])
+    (camera,) = cell.cameras()
+    corners = [(x, y, z) for x, y in ((50, 10), (-10, 40), (-50, -10), (10, -40)) for z in (0, 120)]
+    corners = np.add(corners, [*AT.values(), 0]) - camera.pose[:3, 3]
+    seen = np.linalg.solve(ray_matrix(camera), corners.T)
+    hull = cv2.convexHull(np.round(seen[:2] / seen[2]).T.astype(np.int32))
+    box = cv2.fillConvexPoly(np.zeros(cell.shape, np.uint8), hull, 1)
+
+    def marks(ids):
+        view = View(camera, Truth(ids, lambda n: ids == n), None)
+        glass = TrueGlass("unknown", true_x_mm, true_x_mm and AT["y_mm"], None, {})
+        scene = Scene(Key("a", 1), "unknown", CELL.sizes("unknown"), (glass,), (view,))
+        return Marker(scene, Contract(step="outline")).floor.glasses[0]
+
+    assert marks(box).unplaced == (true_x_mm is None)
+    assert error(marks(render([TAPERED], camera, cell.shape).ids)) < 1.5
 
 
 def test_scraps_and_frames_give_no_place():
