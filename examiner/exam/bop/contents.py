@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from examiner.errors import Refusal
-from examiner.exam.bop_arrangements import Arrangement, each_picture, shape_of, where_nothing_moves
+from examiner.exam.bop.arrangements import Arrangement, each_picture, shape_of, where_nothing_moves
 from examiner.files import hash_files
 from examiner.formats.bop import scene as bop
 from examiner.formats.bop.options import BopOptions

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from examiner.errors import Refusal, counted, reading
-from examiner.exam import bop_checks, bop_folder, table_plane
-from examiner.exam.bop_arrangements import Arrangement
-from examiner.exam.bop_views import read_view, true_glass
+from examiner.exam import table_plane
+from examiner.exam.bop import checks, contents
+from examiner.exam.bop.arrangements import Arrangement
+from examiner.exam.bop.views import read_view, true_glass
 from examiner.formats.bop import scene as bop
 from examiner.formats.bop.options import BopOptions, choose_options, recorded_options
 from examiner.formats.bop.scene import BopScene
@@ -71,15 +72,15 @@ def read_bop_exam(
 ) -> BopExam:
     """Every picture is checked now, unless the folder is the exam `expect`, which has been."""
     options = options or (recorded_options(folder) if expect else choose_options(folder))
-    scenes, passed_over = bop_folder.read_scenes(folder, options)
+    scenes, passed_over = contents.read_scenes(folder, options)
     for scene in () if expect else scenes:
-        bop_checks.check_files(scene)
-    has_poses = bop_folder.has_poses(folder, scenes)
+        checks.check_files(scene)
+    has_poses = contents.has_poses(folder, scenes)
     separate = [scene.facts.pictures == "separate" for scene in scenes]
     placed = has_poses and not any(separate)
-    arrangements = bop_folder.arrangements_of(folder, scenes, placed)
+    arrangements = contents.arrangements_of(folder, scenes, placed)
     with reading(folder):
-        content = [*map(bop_folder.content_of, scenes), *["fit_table"] * options.fit_table]
+        content = [*map(contents.content_of, scenes), *["fit_table"] * options.fit_table]
     identity = identify(None, arrangements, content=fingerprint(content))
     identity = identity.model_copy(update={"posed": placed, "separate_tables": all(separate)})
     if expect is not None and identity.fingerprint != expect.fingerprint:
@@ -87,9 +88,9 @@ def read_bop_exam(
             f"The pictures in {folder} have changed: their fingerprint is {identity.fingerprint}, "
             f"and the run's exam has {expect.fingerprint}. Restore them, or start a new run."
         )
-    found = bop_checks.Findings()
+    found = checks.Findings()
     for each in () if expect or placed else arrangements.values():
-        bop_checks.check_scale(each, found)
+        checks.check_scale(each, found)
     with reading(folder):
         found.scale.check("depth_scale, the millimetres in one unit of the depth pictures")
     for n, (key, each) in enumerate(arrangements.items()):
@@ -98,12 +99,12 @@ def read_bop_exam(
             each = each.on_table(np.reshape(kept, (4, 4)) if kept else _table(each, has_poses))
             arrangements[key] = each
         if expect is None:
-            bop_checks.check_arrangement(each, placed, found)
+            checks.check_arrangement(each, placed, found)
     exam = BopExam(
         identity=identity,
         posed=has_poses or options.fit_table,
         has_silhouettes=all(scene.has_silhouettes for scene in scenes),
-        refs=bop_folder.refs_of(folder, arrangements, placed, passed_over),
+        refs=contents.refs_of(folder, arrangements, placed, passed_over),
         notes=[],
         arrangements=arrangements,
         options=options,
@@ -125,7 +126,7 @@ def _table(arrangement: Arrangement, has_poses: bool) -> table_plane.Doubles:
     return table_plane.to_table(planes, has_poses)
 
 
-def _notes(exam: BopExam, scenes: Sequence[BopScene], found: bop_checks.Findings) -> Iterator[str]:
+def _notes(exam: BopExam, scenes: Sequence[BopScene], found: checks.Findings) -> Iterator[str]:
     if not exam.posed and any(image.depth for scene in scenes for image in scene.images):
         yield (
             "The exam has no camera poses, so each picture is marked by itself, places are null "

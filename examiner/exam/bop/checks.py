@@ -8,8 +8,8 @@ import numpy as np
 
 from examiner.errors import Refusal, reading
 from examiner.exam import plausible, table_plane
-from examiner.exam.bop_arrangements import Arrangement, Instance
-from examiner.exam.bop_views import Shared, read_bop_mask, read_view, true_glass
+from examiner.exam.bop.arrangements import Arrangement, Instance
+from examiner.exam.bop.views import Shared, read_bop_mask, read_view, true_glass
 from examiner.formats.bop.scene import OBJECTS, VISIBLE, WHOLE, BopImage, BopScene
 from examiner.formats.images import read_shape
 from examiner.picture import pixel_rays

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from examiner.answers import Shape
 from examiner.errors import reading
-from examiner.exam.bop_arrangements import Arrangement, Instance, depth_of, known_origin, shape_of
+from examiner.exam.bop.arrangements import Arrangement, Instance, depth_of, known_origin, shape_of
 from examiner.formats.bop.scene import VISIBLE, WHOLE, BopImage, BopScene
 from examiner.formats.images import read_picture
 from examiner.formats.mask_pictures import read_mask
