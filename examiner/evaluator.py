@@ -4,8 +4,13 @@ Every command and every function of the Python API comes through here.
 """
 
 import platform
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import hotcoco
@@ -13,7 +18,7 @@ import numpy as np
 
 import examiner
 from examiner.answers import Answer, Answers
-from examiner.identity import ExamIdentity
+from examiner.identity import ExamIdentity, Span
 from examiner.marking.coco import CocoPicture, CocoTally
 from examiner.marking.contract import Contract, is_under
 from examiner.marking.mark import Marker
@@ -55,13 +60,19 @@ def mark(marker: Marker, pictures: Sequence[Answer] | None) -> Marked:
 
 
 class _Family:
-    def __init__(self, numbers: Sequence[int]) -> None:
-        self.places = {number: at for at, number in enumerate(numbers)}
-        self.ranks = {number: rank for rank, number in enumerate(sorted(numbers))}
-        """So that AP owes nothing to the order in which arrangements were asked for."""
+    def __init__(self, spans: Sequence[Span]) -> None:
+        asked = zip(spans, accumulate([0, *(span.count for span in spans)]), strict=False)
+        self._spans = sorted((span.first, span.count, at) for span, at in asked)
+        self._ranks = [0, *accumulate(count for _, count, _ in self._spans)]
         self.marks, self.floor, self.coco = Tally(), Tally(), CocoTally()
         self.doubts: Counter[str] = Counter()
         self.taken: Counter[str] = Counter()
+
+    def places(self, number: int) -> tuple[int, int]:
+        """An arrangement's place in the order asked for, and in the order of numbers."""
+        index = bisect_right(self._spans, number, key=itemgetter(0)) - 1
+        first, _, at = self._spans[index]
+        return at + number - first, self._ranks[index] + number - first
 
 
 class Evaluation:
@@ -69,24 +80,25 @@ class Evaluation:
 
     def __init__(self, exam: ExamIdentity, contract: Contract, coco: bool) -> None:
         self.exam, self.contract, self._coco = exam, contract, coco
-        numbers: dict[str, list[int]] = {}
-        for key in exam.keys():
-            numbers.setdefault(key.family, []).append(key.number)
-        self._families = {name: _Family(each) for name, each in numbers.items()}
+        spans: dict[str, list[Span]] = {}
+        for span in exam.arrangements:
+            spans.setdefault(span.family, []).append(span)
+        self._families = {name: _Family(each) for name, each in spans.items()}
         self._unsure = 0
 
     def add(self, marked: Marked) -> None:
         answers, marks, floor, labels, _ = marked
         family = self._families[marks.family]
-        family.marks.add(marks, family.places[marks.number])
-        family.floor.add(floor, family.places[marks.number])
+        at, rank = family.places(marks.number)
+        family.marks.add(marks, at)
+        family.floor.add(floor, at)
         if marks.doubt_reasons or marks.taken_for_glasses:
             family.doubts.update(marks.doubt_reasons)
             family.taken.update(marks.taken_for_glasses)
         for answer in answers.pictures:
             self._unsure += sum([is_under(r.confidence, LOW_CONFIDENCE) for r in answer.reports])
         if self._coco:
-            first = family.ranks[marks.number] * _MOST_STATIONS + 1
+            first = rank * _MOST_STATIONS + 1  # AP owes nothing to the order asked for
             for image_id, pair in enumerate(zip(answers.pictures, labels, strict=True), first):
                 family.coco.add(image_id, self._coco_picture(*pair))
 
@@ -101,7 +113,7 @@ class Evaluation:
             solution=solution,
             exam=self.exam,
             contract=self.contract,
-            versions=versions(),
+            versions=versions(self.exam),
             notes=(
                 *notes,
                 *notes_on_answers(families.values(), overall.counts, self.contract, self._unsure),
@@ -127,10 +139,20 @@ class Evaluation:
         )
 
 
-def versions() -> dict[str, str]:
+def versions(exam: ExamIdentity) -> dict[str, str]:
+    """Of all that bears on the marks. A sensor's pictures depend a little on its libraries."""
+    sensed = {}
+    if exam.cell and exam.cell.uses("sensor"):
+        import cv2
+
+        sensed["opencv"] = cv2.__version__
+    if exam.cell and exam.cell.uses("look"):
+        with suppress(PackageNotFoundError):
+            sensed["embreex"] = version("embreex")
     return {
         "glass-examiner": examiner.__version__,
         "python": platform.python_version(),
         "numpy": np.__version__,
         "hotcoco": hotcoco.__version__,
+        **sensed,
     }

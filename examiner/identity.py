@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -67,11 +67,14 @@ class ExamIdentity(BaseModel):
         )
 
     def keys(self) -> list[Key]:
-        return [
+        return list(self.each_key())
+
+    def each_key(self) -> Iterator[Key]:
+        return (
             Key(span.family, number)
             for span in self.arrangements
             for number in range(span.first, span.first + span.count)
-        ]
+        )
 
 
 def identify(

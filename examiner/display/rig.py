@@ -40,9 +40,8 @@ def save_rig(cell: Cell, scene: Scene, coverages: Sequence[Coverage], path: Path
         lines = [math.ceil(len(each) / _ACROSS) for each in (scene.views, coverages)]
         heights = [0.4 + 3 * cell.shape[0] / cell.shape[1] * lines[0], 0.8 + 3 * lines[1]]
         figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")
-        above, below = (
-            figure.add_subfigure(spec) for spec in figure.add_gridspec(2, height_ratios=heights)
-        )
+        halves = figure.add_gridspec(2, height_ratios=heights)
+        above, below = (figure.add_subfigure(halves[index]) for index in range(2))
         above.suptitle("Each station's view of some glasses, with the zone's outline")
         for station, axes in enumerate(_grid(above, len(scene.views)), 1):
             _view(axes, cell, scene, station)

@@ -83,6 +83,8 @@ def plot(table: Table, figure: str) -> Figure:
     axes.grid(axis="y", color="#dde2e8")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-    names = [printable(choice.name)[-40:] for choice in table.choices]
+    names = [
+        "…" * (len(choice.name) > 40) + printable(choice.name[-40:]) for choice in table.choices
+    ]
     made.legend(lines, names, loc="outside right upper", frameon=False)
     return made

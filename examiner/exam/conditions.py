@@ -103,7 +103,7 @@ def condition_notes(condition: str | None, cell: Cell) -> Iterator[str]:
             elif condition and (table, key) != ("glasses", "kinds"):
                 changed.append(f"{table} {key} is {json.dumps(value)}")
     if changed:
-        yield f"The cell changes the condition {condition}: {', '.join(changed)}."
+        yield f"The condition {condition} is changed: {', '.join(changed)}."
     if idle:
         yield f"These values of the cell have no effect here: {', '.join(idle)}."
 

@@ -60,14 +60,15 @@ class Executor:
         self, job: Job, candidates: Sequence[Candidate], label: str, done: int = 0
     ) -> Outcomes:
         """An outcome for each arrangement after the first `done`, in the exam's order."""
-        keys = job.exam.identity.keys()
+        identity = job.exam.identity
+        keys, total = identity.each_key(), identity.count
         attempts = zip(*map(_attempts, candidates), strict=False)
         tasks = islice(map(Task, keys, attempts), done, None)
-        self.progress(label, done, len(keys))
-        with closing(self._spread(job, tasks, len(keys) - done)) as outcomes:
+        self.progress(label, done, total)
+        with closing(self._spread(job, tasks, total - done)) as outcomes:
             for count, outcome in enumerate(outcomes, done + 1):
                 yield outcome
-                self.progress(label, count, len(keys))
+                self.progress(label, count, total)
 
     def _spread(self, job: Job, tasks: Iterator[Task], count: int) -> Outcomes:
         size = 1 if job.solution else _CHEAP_BATCH

@@ -7,7 +7,7 @@ every interval and gap is paired by arrangement.
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -98,8 +98,12 @@ def tabulate(
 ) -> Table:
     """Unless one command asked for the runs, a whole row must show that they belong together."""
     across = _circumstances(runs)
-    rows = _rows(runs)
-    named = dict(zip(_names(rows), rows, strict=True))
+    # Where each circumstance has cameras of its own, they are part of it, and are no choice.
+    cameras_differ = len({(circumstance_of(r.exam), cameras_of(r.exam)) for r in runs}) > len(
+        across
+    )
+    rows = _rows(runs, cameras_of if cameras_differ else lambda exam: None)
+    named = dict(zip(_names(rows, cameras_differ), rows, strict=True))
     everyone = {
         f"{n} ({across[at].name})" if len(across) > 1 else n: r
         for n, row in named.items()
@@ -107,7 +111,7 @@ def tabulate(
     }
     is_paired = any(len(row.runs) == len(across) for row in rows if not _is_floor(row.first))
     require_comparable(everyone, any_cell=asked_together or is_paired or all(map(_is_floor, runs)))
-    figure, why = figure_for(by, cameras_differ=len({cameras_of(run.exam) for run in runs}) > 1)
+    figure, why = figure_for(by, cameras_differ)
     figures = list(dict.fromkeys((figure, *ALWAYS)))
 
     columns = {
@@ -178,25 +182,24 @@ def _is_floor(run: Entrant) -> bool:
     return run.solution.name == FLOOR and run.solution.source_hash is None
 
 
-def _rows(runs: Sequence[Entrant]) -> list[_Row]:
+def _rows(runs: Sequence[Entrant], rig: Callable[[ExamIdentity], Hashable]) -> list[_Row]:
     """The floor of each set of cameras joins them, from the runs' own marks of it."""
     rows: dict[Hashable, _Row] = {}
     times: Counter[Hashable] = Counter()
     for run in runs:
         who, at = run.solution, circumstance_of(run.exam)
         facts = who.name, str(who.options), who.source_hash, who.weights_hash, run.name
-        key = (FLOOR if _is_floor(run) else facts), cameras_of(run.exam)
+        key = (FLOOR if _is_floor(run) else facts), rig(run.exam)
         times[key, at] += 1
         rows.setdefault((key, times[key, at]), _Row(run, {})).runs[at] = run
     for run in runs:
         if floor := run.as_floor():
-            row = rows.setdefault(((FLOOR, cameras_of(run.exam)), 1), _Row(floor, {}))
+            row = rows.setdefault(((FLOOR, rig(run.exam)), 1), _Row(floor, {}))
             row.runs.setdefault(circumstance_of(run.exam), floor)
     return list(rows.values())
 
 
-def _names(rows: Sequence[_Row]) -> list[str]:
-    cameras_differ = len({cameras_of(row.first.exam) for row in rows}) > 1
+def _names(rows: Sequence[_Row], cameras_differ: bool) -> list[str]:
     names = [row.first.name or row.first.title(cameras_differ) for row in rows]
     times = Counter(names)
     for index, row in enumerate(rows):

@@ -58,7 +58,7 @@ def _in_groups(
                 ),
                 exam=exam.identity,
                 contract=contract,
-                versions=versions(),
+                versions=versions(exam.identity),
                 coco=request.coco is not False,
                 notes=(*exam.notes, *submission.notes),
             )
@@ -91,7 +91,12 @@ def rescore_run(
 ) -> SavedRun:
     exam = exam_of(run)
     require_markable(exam, contract)
-    changes = {"format": FORMAT, "contract": contract, "coco": coco, "versions": versions()}
+    changes = {
+        "format": FORMAT,
+        "contract": contract,
+        "coco": coco,
+        "versions": versions(exam.identity),
+    }
     settings = run.settings.model_copy(update={**changes, "complete": False, "request": None})
     again = OpenRun(RunWriter.start(folder, settings), stored_answers(run))
     return finish_runs(Job(exam), [again], executor)[0]

@@ -14,6 +14,7 @@ from examiner.exam.protocol import Exam
 from examiner.executors.executor import Executor
 from examiner.executors.task import Job
 from examiner.isolation.solver import Isolation
+from examiner.marking.contract import Contract
 from examiner.options import as_pairs
 from examiner.plugins.solution import Solution, local_file, resolve
 from examiner.plugins.stamps import stamp_files
@@ -23,8 +24,7 @@ from examiner.runs.request import Request
 from examiner.runs.saved import RunSettings, SavedRun
 from examiner.runs.writer import RunWriter
 from examiner.scorecard import SolutionIdentity
-from examiner.settings import Settings
-from examiner.world.cell import Cell
+from examiner.world.cell import Cell, values_of
 
 
 def run_solution(
@@ -64,26 +64,30 @@ def plan(request: Request, executor: Executor, hidden: Sequence[Path]) -> tuple[
         solution=identity,
         exam=exam.identity,
         contract=contract,
-        versions=versions(),
+        versions=versions(exam.identity),
         coco=coco,
         notes=(*exam.notes, *_weights_notes(solution, identity, exam)),
         data_hashes=stamp_files(solution, private),
-        request=_storable(request, solution, isolation) | {"hidden": list(map(str, hidden[1:]))},
+        request=_storable(request, solution, isolation, exam)
+        | {"hidden": list(map(str, hidden[1:]))},
     )
     if solution.is_floor:
         return Job(exam), settings
     return Job(exam, solution, solution.weights(), isolation), settings
 
 
-def _storable(request: Request, solution: Solution, isolation: Isolation | None) -> dict[str, Any]:
+def _storable(
+    request: Request, solution: Solution, isolation: Isolation | None, exam: Exam
+) -> dict[str, Any]:
     """The request as JSON that means the same from any folder."""
     stored = request.anchored()
     stored.update(
         solution=solution.spec(), option=solution.identity().options, folder=str(Path.cwd())
     )
-    for name, value in stored.items():
-        if isinstance(value, Settings):
-            stored[name] = value.model_dump(mode="json", exclude_unset=name == "contract")
+    if isinstance(request.contract, Contract):
+        stored["contract"] = request.contract.model_dump(exclude_unset=True)
+    if isinstance(request.cell, Cell) and exam.identity.cell:  # as the condition has made it
+        stored["cell"] = values_of(exam.identity.cell)
     stored = dict(json.loads(json.dumps(stored, default=lambda number: number.item())))  # NumPy's
     if isolation:
         limits = isolation.limits

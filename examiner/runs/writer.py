@@ -131,7 +131,7 @@ class RunWriter:
         self.save_settings()  # as unfinished, while its files are of two formats
         for name in (MARKS, FLOOR, LABELS):
             replace_text(self.folder / name, b"".join(each[name] for each in lines).decode())
-        changes = {"format": FORMAT, "versions": versions()}
+        changes = {"format": FORMAT, "versions": versions(self.settings.exam)}
         self.settings = self.settings.model_copy(update=changes)
         self.save_settings()
 

@@ -239,12 +239,12 @@ def as_cell(cell: Cell | AnyPath | None, under: dict[str, Any] | None = None) ->
         return checked(Cell, _overlay(under or {}, read_toml(cell)), f"Cell file {cell}")
     if not under:
         return cell
-    own = _own(_values(cell), _values(standard_cell()), cell._changes.values)
+    own = _own(values_of(cell), values_of(standard_cell()), cell._changes.values)
     return checked(Cell, _overlay(under, own), "The cell")
 
 
 def changed_cell(cell: Cell, changes: dict[str, Any]) -> Cell:
-    return checked(Cell, _overlay(_values(cell), changes), "The varied cell")
+    return checked(Cell, _overlay(values_of(cell), changes), "The varied cell")
 
 
 @cache
@@ -252,7 +252,7 @@ def _defaults() -> dict[str, Any]:
     return tomllib.loads(default_cell_text() + condition_tables_text())
 
 
-def _values(cell: Cell) -> dict[str, Any]:
+def values_of(cell: Cell) -> dict[str, Any]:
     return cell.model_dump() | {name: getattr(cell, name).model_dump() for name in CONDITION_TABLES}
 
 

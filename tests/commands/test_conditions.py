@@ -93,3 +93,10 @@ def test_colour_passes_the_sandbox(tmp_path):
     file = write(tmp_path / "m.py", LOOKER)
     walled = examiner.run(file, sandbox=True, **choice)
     assert marks(walled) == marks(examiner.run(file, in_process=True, **choice))
+
+
+def test_a_cell_from_python_under_a_condition_is_resumed(tmp_path):
+    choice = {"cell": examiner.Cell(sensor={"severity": 2}), "condition": "noisy", "arrangement": 1}
+    card = examiner.run("floor", **choice, out=tmp_path)
+    assert examiner.run(resume=tmp_path) == card
+    assert {"opencv", "embreex"} & card.versions.keys() == {"opencv"}

@@ -221,3 +221,12 @@ def test_new_failures_fail_the_gate_though_the_score_is_the_same(tmp_path):
     assert "fails on 4 pictures against 0" in said
     assert "The gate is on the score" in said
     examine("compare", tmp_path / "new", tmp_path / "base", *gate)
+
+
+def test_cells_that_differ_in_glassware_too_are_columns(home):
+    write(home / "wide.toml", "[camera]\nwidth = 160\nheight = 90\n[glasses]\nkinds = ['tapered']")
+    cells = ["--cell=wide.toml", "--cell=small.toml"]
+    listed = rows(examine("run", "--solution=low.py", *cells, *QUICK, "--out=w", "--csv").stdout)
+    assert [(row["name"], row["rank"], row["column"]) for row in listed[:3]] == [
+        ("low.py", "1", column) for column in ("wide", "small", "mean")
+    ]

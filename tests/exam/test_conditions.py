@@ -118,8 +118,7 @@ def test_a_users_cell_lies_over_the_condition_and_the_notes_say_so(tmp_path):
     assert exam.cell == cell_under("cluttered", pickle.loads(pickle.dumps(cell)))
     assert (exam.cell.shape, exam.cell.sensor.model) == ((240, 160), "noisy")
     assert exam.notes == (
-        "The cell changes the condition cluttered: sensor severity is 2.0, "
-        "clutter count is [0, 0].",
+        "The condition cluttered is changed: sensor severity is 2.0, clutter count is [0, 0].",
         "These values of the cell have no effect here: look drinks.",
     )
     assert choose_exam(condition="cluttered").notes == ()
