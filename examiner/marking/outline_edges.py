@@ -66,7 +66,7 @@ def edges_of(outlines: Sequence[Outline]) -> Edges | None:
         used = _spread(larger, MAX_PICTURES)
     if not len(used):
         return None
-    pictures = [_edges(outlines[n], areas[n]) for n in used]
+    pictures = [_edges(outlines[n], areas[n]) for n in used.tolist()]
     edges = Edges._make(np.concatenate(each, axis=-1) for each in zip(*pictures, strict=True))
     firm, loose = np.flatnonzero(edges.firm), np.flatnonzero(~edges.firm)
     return edges.take(np.concatenate([_spread(firm, POINTS), _spread(loose, POINTS // 4)]))
