@@ -6,7 +6,7 @@ Arrays hold several solids at once, along their first axis.
 """
 
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ NUMBERS = 9
 Shape = Literal["tumbler", "stemmed", "footless"]
 """The last is a stemmed glass whose masks have lost its foot."""
 
+_Reals = NDArray[np.floating[Any]]
 _SHALLOW = 0.3
 """The sine of a ray's slope, under which the solid's flat ends look like lines."""
 
@@ -137,7 +138,7 @@ class Grazer:
         return Misses(gap * per_mm - solids[:, GROWTH, None], slopes, facing)
 
     def _nearest(
-        self, heights: Doubles, radii: Doubles, aside: Doubles, past: Doubles
+        self, heights: _Reals, radii: _Reals, aside: _Reals, past: _Reals
     ) -> tuple[NDArray[np.intp], Doubles]:
         """The piece that each ray comes nearest to, or deepest into, and how far up that piece."""
         # Most of the time goes here, and single precision halves it.
