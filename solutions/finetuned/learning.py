@@ -13,7 +13,7 @@ from ..pretrained import saved
 from ..pretrained.detector import SIZE, fetch_detector, vessel_classes
 from ..pretrained.fitting import Schedule, Tensors, Training
 from ..pretrained.hub import hardware, signature
-from ..pretrained.view import painted
+from ..pretrained.view import view_of
 from .adapter import attach
 
 LEAST_PIXELS = 50
@@ -35,7 +35,7 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
     resnet = detector.model.backbone.model.to(machine.device, machine.dtype)
 
     def look(example: Example) -> Tensors:
-        features = resnet(machine.image(painted(example.picture), SIZE))[-1][0]
+        features = resnet(machine.image(view_of(example.picture).image(), SIZE))[-1][0]
         return {"features": features, "boxes": boxes_of(example)}
 
     training.cache("Reading the pictures", look)

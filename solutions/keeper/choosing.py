@@ -7,7 +7,7 @@ from examiner import Doubt, Picture, Report
 
 from ..pretrained.outliner import Outliner
 from ..pretrained.trim import trimmed
-from ..pretrained.view import Floats, standing
+from ..pretrained.view import Floats, View, view_of
 from .classifier import NONE, ONE, SEVERAL, Classifier, survey_outlines
 from .outlines import Outline
 
@@ -24,20 +24,20 @@ class Keeper:
 
     @torch.inference_mode()
     def find(self, picture: Picture) -> list[Report | Doubt]:
-        outlines, measures = survey_outlines(self._outliner, picture)
+        view = view_of(picture)
+        outlines, measures = survey_outlines(self._outliner, view)
         chances = self._classifier.logits(measures).softmax(-1).numpy()
-        return choose(outlines, chances, picture, self._threshold)
+        return choose(outlines, chances, view, self._threshold)
 
 
 def choose(
-    outlines: list[Outline], chances: Floats, picture: Picture, threshold: float
+    outlines: list[Outline], chances: Floats, view: View, threshold: float
 ) -> list[Report | Doubt]:
     """Take the likeliest glasses first. What stays outside them and may hold one is a doubt."""
-    stands = standing(picture)
-    taken = np.zeros_like(stands)
+    taken = np.zeros_like(view.possible)
     kept, doubts = [], []
     for index in np.argsort(-chances[:, ONE], kind="stable"):
-        mask, chance = outlines[index].mask & stands, chances[index]
+        mask, chance = outlines[index].mask & view.possible, chances[index]
         if (mask & taken).sum() >= OVERLAP * mask.sum():
             continue
         if chance[ONE] >= threshold:
@@ -48,6 +48,6 @@ def choose(
             several = chance.argmax() == SEVERAL
             doubts.append(Doubt("several glasses in one outline" if several else "unsure outline"))
         taken |= mask
-    masks = trimmed(np.array([outlines[index].logits for index in kept]), picture)
+    masks = trimmed(np.array([outlines[index].logits for index in kept]), view)
     pairs = zip(masks, chances[kept, ONE].tolist(), strict=True)
     return [*(Report(mask, confidence=chance) for mask, chance in pairs if mask.any()), *doubts]

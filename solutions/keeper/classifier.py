@@ -4,12 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from examiner import Picture
-
 from ..pretrained.outliner import Outliner
-from ..pretrained.view import standing
+from ..pretrained.view import View
 from .measures import COUNT, Ruler
-from .outlines import Outline, outlines_of
+from .outlines import Outline, outlines_of, promising
 
 ONE, NONE, SEVERAL = range(3)
 HIDDEN = 48
@@ -35,10 +33,9 @@ class Classifier(nn.Sequential):
         return logits
 
 
-def survey_outlines(outliner: Outliner, picture: Picture) -> tuple[list[Outline], Tensor]:
+def survey_outlines(outliner: Outliner, view: View) -> tuple[list[Outline], Tensor]:
     """The picture's outlines, and a row of measurements for each."""
-    stands = standing(picture).any()
-    outlines = outlines_of(picture, outliner.look(picture).at_point) if stands else []
-    ruler = Ruler(picture)
+    outlines = outlines_of(view, outliner.look(view).at_point) if promising(view).any() else []
+    ruler = Ruler(view)
     measures = np.array([ruler.measure(outline) for outline in outlines], np.float32)
     return outlines, torch.from_numpy(measures.reshape(-1, COUNT))

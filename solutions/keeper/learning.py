@@ -13,7 +13,7 @@ from ..pretrained import saved
 from ..pretrained.fitting import Schedule, Tensors, Training
 from ..pretrained.hub import hardware
 from ..pretrained.outliner import Outliner
-from ..pretrained.view import Mask, standing
+from ..pretrained.view import Mask, view_of
 from .classifier import Classifier, survey_outlines
 
 SECOND_SHARE = 0.15
@@ -37,9 +37,9 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
     training = Training(examples, path.parent, outliner.signature, machine.dtype, schedule)
 
     def lesson(example: Example) -> Tensors:
-        outlines, measures = survey_outlines(outliner, example.picture)
-        stands = standing(example.picture)
-        verdicts = [verdict(outline.mask & stands, example.ids) for outline in outlines]
+        view = view_of(example.picture)
+        outlines, measures = survey_outlines(outliner, view)
+        verdicts = [verdict(outline.mask & view.possible, example.ids) for outline in outlines]
         return {"measures": measures, "verdicts": torch.tensor(verdicts).float().view(-1, 3)}
 
     training.cache("Outlining the pictures", lesson)

@@ -1,4 +1,4 @@
-"""Prompting SAM 2 only where something stands that no outline covers yet."""
+"""Prompting SAM 2 only where there may be something that no outline covers yet."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from examiner import Picture
-
-from ..pretrained.view import Floats, Mask, heights_mm, standing
+from ..pretrained.view import Floats, Mask, View, grown, shrunk
 
 MOST_PROMPTS = 20
 LEAST_ROOM = 2.5
 """Pixels between a prompt and the nearest crease or outline."""
 LEAST_PIXELS = 30
 CREASE_MM = 1.5
+EDGE = 5
+"""A change of colour that is this many times the picture's usual one may be a rim."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +25,32 @@ class Outline:
     """SAM's own estimate of the outline's IoU with whatever it meant."""
 
 
-def creases(height: Floats) -> Mask:
+def creases(view: View) -> Mask:
     """Where the surface steps or bends sharply."""
     bend = np.array([[1, -2, 1]], np.float32)
-    across, down = (np.abs(cv2.filter2D(height, -1, kernel)) for kernel in (bend, bend.T))
-    sharp: Mask = np.maximum(across, down) > CREASE_MM
+    across, down = (np.abs(cv2.filter2D(view.height_mm, -1, kernel)) for kernel in (bend, bend.T))
+    sharp: Mask = np.maximum(across, down) > CREASE_MM + 2 * view.noise_mm
     return sharp
 
 
-def outlines_of(
-    picture: Picture, prompt: Callable[[int, int], tuple[Floats, Floats]]
-) -> list[Outline]:
+def promising(view: View) -> Mask:
+    """Where a prompt is worth its cost: on a smooth standing surface, or on signs of clear glass.
+
+    Those are holes in the depth, readings off the table, and edges in the colour picture.
+    """
+    if view.picture.colour is None:
+        return view.stands & ~creases(view)
+    signs = view.holes | view.off_table() | (view.blurred(view.edges(), 1) > EDGE)
+    side = 2 * view.pixels(3) + 1
+    joined = shrunk(grown(signs, side), side).astype(np.uint8)
+    rims, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(joined, rims, -1, (1,), cv2.FILLED)
+    return joined.astype(bool)
+
+
+def outlines_of(view: View, prompt: Callable[[int, int], tuple[Floats, Floats]]) -> list[Outline]:
     """`prompt(column, row)` gives logits and estimates. The roomiest bare spot goes first."""
-    bare = standing(picture) & ~creases(heights_mm(picture))
+    bare = promising(view)
     _, surfaces = cv2.connectedComponents(bare.astype(np.uint8), connectivity=4)
     found: list[Outline] = []
     for _ in range(MOST_PROMPTS):

@@ -11,7 +11,7 @@ from examiner import Doubt, Picture, Refusal, Report
 from .hub import Hardware, fetch, settings_of
 from .outliner import Outliner
 from .trim import trimmed
-from .view import painted
+from .view import view_of
 
 SIZE = (384, 288)
 VESSELS = ("cup", "wine glass")
@@ -43,7 +43,8 @@ class BoxesToMasks:
 
     @torch.inference_mode()
     def find(self, picture: Picture) -> list[Report | Doubt]:
-        answer = self._detector(self._hardware.image(painted(picture), SIZE))
+        view = view_of(picture)
+        answer = self._detector(self._hardware.image(view.image(), SIZE))
         chances = answer.logits[0].float().softmax(-1).cpu().numpy()
         vessel = chances[:, vessel_classes(self._detector)].sum(axis=1)
         named = vessel >= self._threshold
@@ -53,8 +54,8 @@ class BoxesToMasks:
         centres, sizes = np.hsplit(answer.pred_boxes[0].float().cpu().numpy()[named], 2)
         corners = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
         boxes = corners * np.tile(picture.depth_mm.shape[::-1], 2)
-        logits = self._outliner.look(picture).in_boxes(boxes.astype(np.float32))
-        masks = trimmed(logits, picture)
+        logits = self._outliner.look(view).in_boxes(boxes.astype(np.float32))
+        masks = trimmed(logits, view)
         reports = [
             Report(mask, confidence=min(float(chance), 1.0))
             for mask, chance in zip(masks, vessel[named], strict=True)

@@ -3,12 +3,13 @@
 import hashlib
 import math
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from examiner import Example, Examples
 
@@ -52,10 +53,14 @@ class Training:
         parameters: Mapping[str, torch.Tensor],
         loss: Callable[[list[int]], torch.Tensor],
         schedule: Schedule,
+        repeats: Sequence[int] | int = 1,
     ) -> None:
-        """Minimise `loss(picture indices)`. A resumed run takes the very same steps."""
+        """Minimise `loss(picture indices)`. A resumed run takes the very same steps.
+
+        `repeats` is how often an epoch shows each picture.
+        """
         optimiser = torch.optim.AdamW(parameters.values(), weight_decay=0.01, fused=True)
-        batches = _batches(len(self.examples), schedule)
+        batches = _batches(np.arange(len(self.examples)).repeat(repeats), schedule)
         for step in range(self._resume(parameters, optimiser), len(batches)):
             torch.manual_seed(step)
             optimiser.param_groups[0]["lr"] = schedule.rate * _pace(step, len(batches))
@@ -97,9 +102,9 @@ class Training:
         return int(notes["steps"])
 
 
-def _batches(count: int, schedule: Schedule) -> list[list[int]]:
+def _batches(epoch: NDArray[np.intp], schedule: Schedule) -> list[list[int]]:
     shuffler = np.random.default_rng(0)
-    order = [int(index) for _ in range(schedule.epochs) for index in shuffler.permutation(count)]
+    order = [int(index) for _ in range(schedule.epochs) for index in shuffler.permutation(epoch)]
     return [order[at : at + schedule.batch] for at in range(0, len(order), schedule.batch)]
 
 

@@ -5,10 +5,8 @@ from typing import Any
 import torch
 from transformers import Sam2Config, Sam2Model
 
-from examiner import Picture
-
 from .hub import Hardware, fetch, settings_of, signature
-from .view import Floats, painted
+from .view import Floats, View
 
 SIZE = 448
 """SAM 2 was trained at 1024. This size suits our pictures, and its attention windows tile it."""
@@ -25,10 +23,10 @@ class Outliner:
         self.model.to(hardware.device, hardware.dtype)
         self.hardware = hardware
 
-    def look(self, picture: Picture) -> "Sight":
+    def look(self, view: View) -> "Sight":
         """Run the encoder, which is most of the cost."""
-        image = self.hardware.image(painted(picture), (SIZE, SIZE))
-        return Sight(self.model, self.model.get_image_embeddings(image), picture.depth_mm.shape)
+        image = self.hardware.image(view.image(), (SIZE, SIZE))
+        return Sight(self.model, self.model.get_image_embeddings(image), view.stands.shape)
 
 
 class Sight:

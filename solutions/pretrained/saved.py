@@ -10,13 +10,14 @@ from safetensors.torch import save
 
 from examiner import Refusal
 
-FORMAT = 1
+FORMATS = ("1", "2")
+"""Only `transformer` writes 2, whose decoder also reads colour and holes."""
 
 
 def write(path: Path, tensors: Mapping[str, torch.Tensor], **notes: object) -> None:
     """The file appears whole or not at all, whenever the process is stopped."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {key: str(value) for key, value in {"format": FORMAT, **notes}.items()}
+    metadata = {key: str(value) for key, value in {"format": 1, **notes}.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".part")
     draft.write_bytes(save(plain, metadata))
@@ -31,10 +32,10 @@ def read(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
             tensors = {name: file.get_tensor(name) for name in names}
     except SafetensorError as error:
         raise Refusal(f"{path} is damaged ({error}). Delete it and train again.") from error
-    if notes.get("format") != str(FORMAT):
+    if notes.get("format") not in FORMATS:
         raise Refusal(
-            f"{path} has format {notes.get('format')}, and this release reads {FORMAT}. "
-            "Upgrade glass-examiner, or train again."
+            f"{path} has format {notes.get('format')}, and this release reads "
+            f"{' and '.join(FORMATS)}. Upgrade glass-examiner, or train again."
         )
     return tensors, notes
 

@@ -7,9 +7,7 @@ pixels from a taller neighbour's rim are enough to put a glass in that neighbour
 import cv2
 import numpy as np
 
-from examiner import Picture
-
-from .view import Floats, Mask, heights_mm, share_out, standing
+from .view import Floats, Mask, View, share_out
 
 SURE_LOGIT = 4.0
 LEAST_LOGIT = -2.0
@@ -19,16 +17,19 @@ STEP_MM = 3.0
 ROUNDS = 8
 
 
-def trimmed(logits: Floats, picture: Picture) -> list[Mask]:
-    """A mask for each layer of logits. No two overlap, and none holds any of the table."""
+def trimmed(logits: Floats, view: View) -> list[Mask]:
+    """A mask for each layer of logits. No two overlap, and none holds what is surely table."""
     if not len(logits):
         return []
-    stands = standing(picture)
+    if view.picture.colour is not None:  # the steps in clear glass's depth are not its edges
+        return share_out(logits, view.possible, 0)
+    stands = view.stands
     square = np.ones((2 * REACH + 1,) * 2, np.uint8)
     near = np.array([cv2.dilate((layer > 0).astype(np.uint8), square) for layer in logits], bool)
     votes = np.where(near, logits, -SURE_LOGIT).clip(-SURE_LOGIT, SURE_LOGIT)
-    votes[:, stands] = _smoothed(votes[:, stands], heights_mm(picture), stands)
-    return share_out(votes, stands, LEAST_LOGIT)
+    votes[:, stands] = _smoothed(votes[:, stands], view.height_mm, stands)
+    votes[:, ~stands] += LEAST_LOGIT  # a hole is taken only if the outline itself holds it
+    return share_out(votes, view.possible, LEAST_LOGIT)
 
 
 def _smoothed(votes: Floats, height: Floats, stands: Mask) -> Floats:

@@ -59,7 +59,7 @@ class Rules:
         masks = []
         for label in np.flatnonzero(np.bincount(labels[raised & read]) >= least):
             mask = labels == label
-            has_lid = label <= len(glasses) and glasses[label - 1].rim is not None
+            has_lid = int(label) <= len(glasses) and glasses[label - 1].rim is not None
             if not is_no_glass(mask, has_lid, hulls, picture):
                 masks.append(mask)
         return masks

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
-TRAINING_COUNT = 240
+TRAINING_COUNT = 28
+TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear")
 FILE = "decoder.safetensors"
 EXTENTS = ("visible", "whole")
 
@@ -55,7 +56,7 @@ def load(
         )
     frozen = Backbone(backbone, hardware(precision))
     saved.check_base("backbone", backbone, frozen.signature, notes)
-    decoder = Decoder(frozen.channels)
+    decoder = Decoder(frozen.channels, cued=notes["format"] != "1")
     saved.restore(dict(decoder.named_parameters()), tensors, path)
     return Segmenter(frozen, decoder, threshold, extent == "whole", name_asserted)
 
@@ -64,7 +65,7 @@ def train(
     examples: "Examples",
     folder: Path,
     backbone: str = options.BACKBONE,
-    epochs: int = 8,
+    epochs: int = 14,
     precision: str = "auto",
 ) -> None:
     """The extent is that of the examples' labels."""

@@ -1,4 +1,4 @@
-"""The decoder. Each query starts on one standing point and describes the glass that it is on.
+"""The decoder. Each query starts on one likely point and describes the glass that it is on.
 
 A query carries a solid (axis x, y, height, radius, in mm) where a DETR's carries a box. Each layer
 attends to the points as they lie relative to that solid, then corrects it. No feature depends on
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .cloud import NORMAL_XY, NORMAL_Z, PIXEL, SLOPE, XY, Z
+from .cloud import COLUMNS, CUES, NORMAL_XY, NORMAL_Z, PIXEL, SLOPE, XY, Z
 
 WIDTH, POINT_WIDTH, PAIR_WIDTH, HEADS, LAYERS = 128, 48, 32, 4, 4
 POINT_FEATURES, PAIR_FEATURES = 6, 16
@@ -121,14 +121,19 @@ class Layer(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, channels: int) -> None:
+    """Weights of format 1 are not `cued`: they read depth alone, and take all that stands."""
+
+    def __init__(self, channels: int, cued: bool = True) -> None:
         super().__init__()
+        self.cued = cued
         self.patch = nn.Linear(channels, POINT_WIDTH)
-        self.point = _mlp(POINT_FEATURES, POINT_WIDTH, POINT_WIDTH)
+        self.point = _mlp(POINT_FEATURES + cued * (COLUMNS - CUES.start), POINT_WIDTH, POINT_WIDTH)
         self.start = nn.Linear(POINT_WIDTH, WIDTH)
         self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
         self.masks = Pairs(2 * PAIR_WIDTH)
         self.quality = _mlp(WIDTH, WIDTH, 1)
+        if cued:
+            self.glass = _mlp(POINT_WIDTH, POINT_WIDTH, 1)
 
     def tokens(self, patches: Tensor, points: Tensor) -> Tensor:
         """Each point's own features, plus DINOv2's at its pixel."""
@@ -143,9 +148,17 @@ class Decoder(nn.Module):
             points[..., SLOPE].norm(dim=-1) * 3,
             (points[..., SLOPE] * points[..., NORMAL_XY]).sum(dim=-1) * 3,
             points[..., PIXEL].abs().amax(dim=-1) ** 16,
+            *(points[..., CUES].unbind(-1) if self.cued else ()),
         ]
         tokens: Tensor = self.point(torch.stack(own, dim=-1)) + sampled[:, :, 0].mT
         return tokens
+
+    def chances(self, tokens: Tensor) -> Tensor:
+        """Each point's chance of being on a glass."""
+        if not self.cued:
+            return torch.ones_like(tokens[..., 0])
+        chances: Tensor = self.glass(tokens)[..., 0].sigmoid()
+        return chances
 
     def forward(
         self, points: Tensor, tokens: Tensor, seeds: Tensor

@@ -1,16 +1,22 @@
 """From the decoder's queries to reports: one query a glass, one glass a seen pixel."""
 
+import math
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from examiner import Picture, Report
 
-from ..pretrained.view import Floats, Mask, share_out, standing
-from .cloud import XY, Backbone, points_of, spread_seeds
+from ..pretrained.view import Floats, Mask, View, share_out, view_of
+from .cloud import ANYWAY, XY, Backbone, points_of, spread_seeds
 from .network import Decoder, Queries
 
 POINTS, QUERIES = 1024, 32
 CHUNK = 4096
+ENOUGH_PIXELS = 320 * 240
 SAME_IOU, SAME_AXIS = 0.7, 0.5
 """Two queries describe one glass if their masks agree, or their axes to this share of a radius."""
 SPENT = 0.6
@@ -34,35 +40,58 @@ class Segmenter:
 
     @torch.inference_mode()
     def find(self, picture: Picture) -> list[Report]:
-        stands = standing(picture)
-        if not stands.any():
+        if picture.colour is None or not self._decoder.cued:
+            return self._reports(view_of(replace(picture, colour=None)))
+        # With colour every pixel is a point, so a large picture is thinned out first.
+        step = max(1, math.isqrt(picture.depth_mm.size // ENOUGH_PIXELS))
+        nearest = np.ix_(
+            *(
+                np.minimum((np.arange(side) + step // 2) // step, (side - 1) // step)
+                for side in picture.depth_mm.shape
+            )
+        )
+        return [
+            replace(
+                r,
+                mask=r.mask[nearest],
+                asserted=None if r.asserted is None else r.asserted[nearest],
+            )
+            for r in self._reports(view_of(_thinned(picture, step)))
+        ]
+
+    def _reports(self, view: View) -> list[Report]:
+        possible = view.possible if self._decoder.cued else view.stands
+        if not possible.any():
             return []
-        logits, solids, qualities = self._glasses(picture, stands)
+        logits, solids, qualities = self._glasses(view, possible)
         asserted: list[Mask | None] = [None] * len(logits)
         if not self._whole:
-            masks = share_out(logits, stands, LEAST_LOGIT)
+            # What stands is surely something, so there a glass has the benefit of the doubt.
+            benefit = np.where(view.stands & (view.picture.colour is None), 0, LEAST_LOGIT)
+            masks = share_out(logits + benefit, possible, LEAST_LOGIT)
         else:
             masks = list(logits > 0)
             if self._named and masks:
-                asserted = list(hidden(logits > 0, solids, picture.points_mm))
+                asserted = list(hidden(logits > 0, solids, view.picture.points_mm, _unread(view)))
         answers = zip(masks, asserted, qualities.tolist(), strict=True)
         return [Report(*answer) for answer in answers if answer[0].any()]
 
-    def _glasses(self, picture: Picture, stands: Mask) -> tuple[Floats, Floats, Floats]:
+    def _glasses(self, view: View, possible: Mask) -> tuple[Floats, Floats, Floats]:
         """Each distinct glass's mask logits, solid and predicted IoU."""
         decoder = self._decoder
-        points = points_of(picture, stands)[None].to(self._backbone.hardware.device)
-        tokens = decoder.tokens(self._backbone.patches(picture)[None], points)
-        some = np.random.default_rng(0).permutation(points.shape[1])[:POINTS]
+        points = points_of(view, possible)[None].to(self._backbone.hardware.device)
+        tokens = decoder.tokens(self._backbone.patches(view)[None], points)
+        chances = decoder.chances(tokens)
+        some = _drawn(chances[0].cpu().numpy())
         few, their_tokens = points[:, some], tokens[:, some]
-        queries = decoder(few, their_tokens, spread_seeds(few, QUERIES))[-1][0]
+        queries = decoder(few, their_tokens, spread_seeds(few, QUERIES, chances[:, some]))[-1][0]
         quality = decoder.quality(queries.state)[0, :, 0].sigmoid()
         rough = decoder.masks(queries, few, their_tokens)[1][0] > 0
         kept = self._distinct(queries, rough, quality)
         queries = queries.only(kept)
         chunks = zip(points.split(CHUNK, dim=1), tokens.split(CHUNK, dim=1), strict=True)
-        logits = np.full((len(kept), *stands.shape), -np.inf, np.float32)
-        logits[:, stands] = np.hstack([decoder.masks(queries, *c)[1][0].cpu() for c in chunks])
+        logits = np.full((len(kept), *possible.shape), -np.inf, np.float32)
+        logits[:, possible] = np.hstack([decoder.masks(queries, *c)[1][0].cpu() for c in chunks])
         return logits, queries.solid[0].cpu().numpy(), quality[kept].cpu().numpy()
 
     def _distinct(
@@ -83,16 +112,44 @@ class Segmenter:
         return torch.tensor(kept, dtype=torch.long)
 
 
-def hidden(silhouettes: Mask, solids: Floats, points_mm: Floats) -> Mask:
+def _thinned(picture: Picture, step: int) -> Picture:
+    """Every so-manyth pixel, each way."""
+    colour = cv2.blur(np.ascontiguousarray(picture.colour), (step | 1, step | 1))
+    return replace(
+        picture,
+        grey=picture.grey[::step, ::step],
+        depth_mm=picture.depth_mm[::step, ::step],
+        colour=np.asarray(colour[::step, ::step], np.uint8),
+        camera=replace(picture.camera, matrix=picture.camera.matrix / [[step], [step], [1]]),
+    )
+
+
+def _drawn(chances: Floats) -> NDArray[np.intp]:
+    """Some points, the likelier the more often. The same chances always give the same ones."""
+    order = np.random.default_rng(0).permutation(len(chances))
+    waits = -np.log1p(-(np.arange(len(order)) + 0.5) / len(order)) / (chances[order] + ANYWAY)
+    return order[np.argsort(waits, kind="stable")[:POINTS]]
+
+
+def _unread(view: View) -> Mask | bool:
+    """The pixels whose depth says nothing of what is in front."""
+    return view.picture.colour is not None or ~view.stands
+
+
+def hidden(
+    silhouettes: Mask, solids: Floats, points_mm: Floats, unread: Mask | bool = False
+) -> Mask:
     """The pixels of each silhouette whose depth reading is of something in front.
 
     A reading belongs to the one solid, among those whose silhouettes hold it, that it lies least
     outside of. If it lies within several, it belongs to the one whose axis is nearest.
+    An `unread` pixel belongs to the tallest.
     """
     x, y, height, radius = solids.T[..., None, None]
     reach = np.hypot(points_mm[..., 0] - x, points_mm[..., 1] - y)
     outside = np.maximum(reach - radius, points_mm[..., 2] - height)
     misfit = np.where(silhouettes, np.maximum(outside, SLACK_MM) + reach / radius, np.inf)
+    misfit = np.where(unread & silhouettes, -height, misfit)
     owned = misfit.argmin(axis=0) == np.arange(len(solids))[:, None, None]
-    asserted: Mask = silhouettes & ~(owned & (outside < CLEAR_MM))
+    asserted: Mask = silhouettes & ~(owned & ((outside < CLEAR_MM) | unread))
     return asserted

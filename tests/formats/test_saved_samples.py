@@ -20,7 +20,7 @@ SHIPPED = {
     "trained": "10c8931353bfcdb2",
     "finetuned": "8697e80b2e785d1e",
     "keeper": "cad54855343e1db2",
-    "transformer": "f4ce89484fdf7913",
+    "transformer": "3947f3867a3f4300",
 }
 
 
@@ -125,6 +125,6 @@ def test_weights_keep_their_record(tmp_path, sample, condition):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_the_shipped_weights_are_the_samples_of_format_1(name):
+def test_the_shipped_weights_are_the_samples_of_their_formats(name):
     """Each solution's tests load them. Before replacing any, copy it to samples/, with a test."""
     assert hash_weights(files(f"examiner.solutions.{name}") / "weights") == SHIPPED[name]

@@ -4,9 +4,9 @@ import pytest
 
 from examiner import Doubt
 from support.borrowing import (
-    assert_sees_nothing_on_a_bare_table,
     best_ious,
     example,
+    loaded,
     part,
     reports_in,
 )
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.extras
 
 @pytest.fixture(scope="module")
 def borrowed():
-    return part("borrowed").load()
+    return loaded("borrowed")
 
 
 def test_the_real_detector_sees_things_and_calls_them_something_else(borrowed):
@@ -24,7 +24,6 @@ def test_the_real_detector_sees_things_and_calls_them_something_else(borrowed):
     assert reports_in(answer) == []
     assert answer
     assert all(doubt.reason.startswith("named ") for doubt in answer)
-    assert_sees_nothing_on_a_bare_table(borrowed)
 
 
 def test_only_boxes_named_as_vessels_prompt_the_real_outliner(borrowed, monkeypatch):

@@ -4,12 +4,13 @@ import pytest
 
 import examiner
 from support.borrowing import (
-    assert_sees_nothing_on_a_bare_table,
+    assert_masks_of_format_1,
     best_ious,
     example,
     part,
     reports_in,
     shipped,
+    usual_answer,
 )
 
 
@@ -19,13 +20,12 @@ def test_its_settings_are_those_of_borrowed():
 
 
 @pytest.mark.extras
-@pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_the_shipped_adapter_finds_each_glass_once(precision):
-    solution, given = part("finetuned").load(shipped("finetuned"), precision=precision), example()
-    answer = solution.find(given.picture)
-    assert len(reports_in(answer)) == len(given.labels)
-    assert min(best_ious(answer, given.labels)) > 0.9
-    assert_sees_nothing_on_a_bare_table(solution)
+def test_the_shipped_adapter_finds_each_glass_once():
+    given, as_chosen = example(), part("finetuned").load(shipped("finetuned"))
+    for answer in (usual_answer("finetuned"), as_chosen.find(given.picture)):
+        assert len(reports_in(answer)) == len(given.labels)
+        assert min(best_ious(answer, given.labels)) > 0.9
+    assert_masks_of_format_1(usual_answer("finetuned"), "finetuned")
 
 
 @pytest.mark.extras
@@ -36,7 +36,7 @@ def test_a_few_steps_teach_the_detector_that_these_are_cups(tmp_path):
     part("finetuned").train(examples, tmp_path, epochs=8)
     detector, hub = part("pretrained.detector"), part("pretrained.hub")
     image = hub.hardware("float32").image(
-        part("pretrained.view").painted(examples[1].picture), detector.SIZE
+        part("pretrained.view").view_of(examples[1].picture).image(), detector.SIZE
     )
 
     def cups_and_loss(model):

@@ -1,16 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import examiner
 from examiner import Doubt
 from support.borrowing import (
-    assert_sees_nothing_on_a_bare_table,
+    assert_masks_of_format_1,
     best_ious,
     example,
     from_above,
     part,
     reports_in,
-    shipped,
+    usual_answer,
+    view_from_above,
 )
 
 
@@ -32,13 +35,13 @@ def test_each_surface_is_prompted_once_even_if_an_outline_swallows_it():
         asked.append(height[row, column])
         return np.where(height > 0, 8.0, -8.0)[None], [0.9]
 
-    part("keeper.outlines").outlines_of(from_above(height), prompt)
+    part("keeper.outlines").outlines_of(view_from_above(height), prompt)
     assert asked == [150, 100, 80]
 
 
 def test_two_glasses_measure_wider_than_one_and_show_a_second_lid():
     height = three_blocks()
-    ruler = part("keeper.measures").Ruler(from_above(height))
+    ruler = part("keeper.measures").Ruler(view_from_above(height))
     one, two, table = (ruler.measure(outline(m)) for m in (height > 120, height > 90, height == 0))
     longest_side, second_lid = 5, 11
     # 38 pixel centres remain once the edge is dropped, 300 mm from the lens; the widest kind is 90.
@@ -46,6 +49,25 @@ def test_two_glasses_measure_wider_than_one_and_show_a_second_lid():
     assert two[longest_side] > 1.8 * one[longest_side]
     assert one[second_lid] == 0 < two[second_lid]
     assert table.shape == one.shape
+
+
+def test_a_rim_in_the_colour_picture_is_prompted_and_measured_though_nothing_stands():
+    out = np.hypot(*(np.indices((240, 320)) - [[[100]], [[200]]]))
+    colour = np.dstack([np.where(abs(out - 30) < 1.5, 200, 120)] * 3).astype(np.uint8)
+    view = part("pretrained.view").view_of(replace(from_above(0 * out), colour=colour))
+    asked = []
+
+    def prompt(column, row):
+        asked.append(out[row, column])
+        return np.where(out < 33, 8.0, -8.0)[None], [0.9]
+
+    part("keeper.outlines").outlines_of(view, prompt)
+    assert asked[0] < 3
+    ruler, longest_side = part("keeper.measures").Ruler(view), 5
+    # 60 pixels across, at the kind's middle height of 117.5 mm; the widest kind is 90.
+    glass, table = (ruler.measure(outline(mask)) for mask in (out < 31.5, out > 33))
+    assert glass[longest_side] == pytest.approx(60 * (450 - 117.5) / 277 / 90, rel=0.03)
+    assert table[longest_side] == 0
 
 
 @pytest.mark.extras
@@ -64,19 +86,21 @@ def test_what_it_cannot_call_is_a_doubt():
     outlines = [outline(mask) for mask in (height > 90, height == 80, height == 80)]
     chances = np.array([[0.1, 0.1, 0.8], [0.6, 0.4, 0], [0.9, 0.1, 0]])
     choose = part("keeper.choosing").choose
-    report, doubt = choose(outlines, chances, from_above(height), 0.5)
+    report, doubt = choose(outlines, chances, view_from_above(height), 0.5)
     assert (report.mask == (height == 80)).all()
     assert (report.confidence, doubt) == (0.9, Doubt("several glasses in one outline"))
-    assert choose(outlines, chances, from_above(height), 0.95) == [Doubt("unsure outline"), doubt]
+    assert choose(outlines, chances, view_from_above(height), 0.95) == [
+        Doubt("unsure outline"),
+        doubt,
+    ]
 
 
 @pytest.mark.extras
 def test_the_shipped_keeper_finds_each_glass_once():
-    solution, given = part("keeper").load(shipped("keeper")), example()
-    answer = solution.find(given.picture)
+    answer, given = usual_answer("keeper"), example()
     assert len(reports_in(answer)) == len(given.labels)
     assert min(best_ious(answer, given.labels)) > 0.9
-    assert_sees_nothing_on_a_bare_table(solution)
+    assert_masks_of_format_1(answer, "keeper")
 
 
 @pytest.mark.extras

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
-from support.borrowing import example, from_above, part, shipped
+from support.borrowing import example, from_above, part, shipped, view_from_above
 
 FOUR = ("borrowed", "finetuned", "keeper", "transformer")
 
@@ -54,6 +55,7 @@ def test_the_shipped_weights_are_small_and_of_the_default_training(name):
     assert record["options"] == {}
     spans = {(span["first"], span["count"]) for span in record["arrangements"]}
     assert spans == {(0, part(name).TRAINING_COUNT)}
+    assert tuple(record.get("conditions", ())) == getattr(part(name), "TRAINING_CONDITIONS", ())
 
 
 @pytest.mark.parametrize("name", ["finetuned", "keeper"])
@@ -64,7 +66,7 @@ def test_whole_silhouettes_are_refused_by_those_that_cannot_learn_them(name, tmp
 
 def test_feet_stand_and_the_table_is_black():
     stemmed = example(number=9002)
-    lit = part("pretrained.view").painted(stemmed.picture).any(axis=2)
+    lit = part("pretrained.view").view_of(stemmed.picture).image().any(axis=2)
     assert not lit[stemmed.ids == 0].any()
     feet = (stemmed.ids > 0) & (stemmed.picture.points_mm[..., 2] < 5)
     assert feet.sum() > 1000
@@ -74,7 +76,18 @@ def test_feet_stand_and_the_table_is_black():
 def test_a_noisy_table_does_not_stand():
     height = np.random.default_rng(0).normal(0, 1, (100, 100))
     height[20:40, 20:40] += 50
-    assert part("pretrained.view").standing(from_above(height)).sum() == 400
+    stands = view_from_above(height).stands
+    assert stands[22:38, 22:38].all()
+    assert stands.sum() == stands[20:40, 20:40].sum()
+
+
+def test_the_colour_picture_is_shown_and_no_pixel_is_dropped_for_lying_on_the_table():
+    colour = np.random.default_rng(0).integers(0, 256, (40, 70, 3), np.uint8)
+    view = part("pretrained.view").view_of(replace(from_above(np.zeros((40, 70))), colour=colour))
+    assert np.allclose(view.image() * 255, colour, atol=1e-3)
+    logits = np.full((1, 40, 70), -8, np.float32)
+    logits[0, 8:32, 8:29] = 8
+    assert np.array_equal(part("pretrained.trim").trimmed(logits, view), logits > 0)
 
 
 def test_outlines_are_trimmed_to_the_steps_in_depth():
@@ -84,7 +97,7 @@ def test_outlines_are_trimmed_to_the_steps_in_depth():
     logits[0, 8:32, 8:29] = 8  # spills on the table, and stops a pixel short
     logits[1, 11:29, 29:49] = 8  # takes that pixel from its neighbour, and is thin elsewhere
     logits[1, :, 58:] = -0.5  # half a mind to take something far off
-    tall, short = part("pretrained.trim").trimmed(logits, from_above(height))
+    tall, short = part("pretrained.trim").trimmed(logits, view_from_above(height))
     assert not (short & (height != 100)).any()
     assert not (tall & (height != 150)).any()
     assert tall[10:30, 29].all()
@@ -143,8 +156,8 @@ def test_a_checkpoint_of_other_settings_is_not_resumed(tmp_path):
 @pytest.mark.extras
 def test_damaged_and_newer_weights_are_refused(tmp_path):
     saved, path = part("pretrained.saved"), tmp_path / "weights.safetensors"
-    saved.write(path, {}, format=2)
-    with pytest.raises(Refusal, match="has format 2"):
+    saved.write(path, {}, format=3)
+    with pytest.raises(Refusal, match="has format 3"):
         saved.read(path)
     path.write_bytes(path.read_bytes()[:12])
     with pytest.raises(Refusal, match="is damaged"):

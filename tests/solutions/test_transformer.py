@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import examiner
 from examiner import Refusal
 from support.borrowing import (
-    assert_sees_nothing_on_a_bare_table,
+    SAMPLES,
+    assert_masks_of_format_1,
     best_ious,
     example,
+    loaded,
     part,
     shipped,
 )
@@ -24,13 +28,41 @@ def test_an_option_that_would_do_nothing_is_refused():
 
 @pytest.mark.extras
 def test_the_shipped_decoder_parts_crowded_glasses():
-    solution, given = part("transformer").load(shipped("transformer")), example("crowded")
+    solution, given = loaded("transformer"), example("crowded")
     answer = solution.find(given.picture)
     assert len(answer) == len(given.labels)
     assert min(best_ious(answer, given.labels)) > 0.9
-    assert_sees_nothing_on_a_bare_table(solution)
     with pytest.raises(Refusal, match="trained for extent=visible"):
         part("transformer").load(shipped("transformer"), extent="whole")
+
+
+@pytest.mark.extras
+def test_the_shipped_decoder_finds_clear_glasses_in_a_large_picture():
+    given = examiner.training(family="ordinary", arrangement=9001, condition="clear")[1]
+    small = given.picture
+
+    def doubled(pixels):
+        return pixels.repeat(2, axis=0).repeat(2, axis=1)
+
+    matrix = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]]) @ small.camera.matrix
+    planes = {name: doubled(getattr(small, name)) for name in ("grey", "depth_mm", "colour")}
+    large = replace(small, camera=replace(small.camera, matrix=matrix), **planes)
+    labels = [examiner.Report(doubled(label.mask)) for label in given.labels]
+    assert min(best_ious(loaded("transformer").find(large), labels)) > 0.7
+
+
+@pytest.mark.extras
+def test_weights_of_format_1_give_the_masks_that_they_gave():
+    solution = part("transformer").load(str(SAMPLES / "transformer-1"), precision="float32")
+    assert_masks_of_format_1(solution.find(example().picture), "transformer")
+
+
+@pytest.mark.extras
+def test_glasses_without_places_are_refused_with_the_reason():
+    given = example()
+    given = replace(given, glasses=tuple({"kind": "unknown"} for _ in given.glasses))
+    with pytest.raises(Refusal, match="has no x_mm, y_mm, height_mm, width_mm"):
+        part("transformer.learning").lesson(given, part("pretrained.view").view_of(given.picture))
 
 
 @pytest.mark.extras
@@ -60,4 +92,3 @@ def test_a_short_training_on_whole_silhouettes_learns_and_names_what_it_asserts(
         assert not (report.asserted & ~report.mask).any()
         assert (report.mask == bare.mask).all()
         assert bare.asserted is None
-    assert_sees_nothing_on_a_bare_table(solution)

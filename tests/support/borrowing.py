@@ -1,11 +1,15 @@
 """What the tests of the solutions with a pretrained model share."""
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import examiner
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def part(name):
@@ -14,6 +18,19 @@ def part(name):
 
 def shipped(name):
     return str(Path(part(name).__file__).with_name("weights"))
+
+
+@cache
+def loaded(name):
+    """A solution as it ships, in the precision that every machine has. Tests share it."""
+    has_weights = Path(shipped(name)).is_dir()
+    options = {"precision": "float32"} if hasattr(part(name), "NEEDS") else {}
+    return part(name).load(*[shipped(name)] * has_weights, **options)
+
+
+@cache
+def usual_answer(name):
+    return loaded(name).find(example().picture)
 
 
 def example(family="ordinary", number=9000, extent="visible"):
@@ -27,9 +44,13 @@ def from_above(height_mm):
     matrix = np.array([[277.0, 0, columns / 2], [0, 277.0, rows / 2], [0, 0, 1]])
     pose = np.array([[1.0, 0, 0, 0], [0, -1, 0, 0], [0, 0, -1, 450], [0, 0, 0, 1]])
     depth = (450 - height_mm).astype(np.float32)
-    sizes = {"height_mm": (65.0, 170.0), "width_mm": (45.0, 90.0)}
+    sizes = {"height_mm": (65.0, 170.0), "width_mm": (45.0, 90.0), "base": (0.9, 0.98)}
     grey = np.zeros(depth.shape, np.uint8)
     return examiner.Picture(grey, depth, examiner.Camera(matrix, pose), 1, "straight", sizes)
+
+
+def view_from_above(height_mm):
+    return part("pretrained.view").view_of(from_above(height_mm))
 
 
 def reports_in(answer):
@@ -42,6 +63,9 @@ def best_ious(answer, labels):
     return [max((m & a.mask).sum() / (m | a.mask).sum() for m in masks) for a in labels]
 
 
-def assert_sees_nothing_on_a_bare_table(solution):
-    for height in (0.0, np.nan):
-        assert reports_in(solution.find(from_above(np.full((60, 100), height)))) == []
+def assert_masks_of_format_1(answer, name):
+    """Those that the release of format 1 gave for `example()`, but for a processor's rounding."""
+    then = np.array(Image.open(SAMPLES / "masks-1" / f"{name}.png"))
+    now = sum(number * report.mask for number, report in enumerate(reports_in(answer), 1))
+    assert then.max() == len(reports_in(answer))
+    assert (now != then).sum() <= 5
