@@ -1,4 +1,4 @@
-"""Write the tables of docs/results.md from saved runs.
+"""Write the tables of docs/results.md and the README from saved runs.
 
     python benchmarks/results.py RUNS
 
@@ -12,15 +12,19 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import examiner
 from examiner import Contract, Refusal
+from examiner.display.table import markdown_of, remarks, sections
 from examiner.exam.choose import choose_exam
+from examiner.ranking.table import tabulate
+from examiner.runs.compare import entrants_of, runs_in
 from examiner.runs.saved import SavedRun
 from examiner.scorecard import Breakdown, Summary
 
 PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+README = PAGE.parents[1] / "README.md"
 SOLUTIONS = ("rules", "trained", "borrowed", "finetuned", "keeper", "transformer")
 FAMILIES = ("ordinary", "crowded")
-WHOLE = {"named": "whole/named", "not named": "whole/unnamed"}
 # The book's method; found per 100, ordinary and crowded; merged per 100, crowded;
 # coverage and spill in per cent, ordinary.
 PUBLISHED = {
@@ -36,19 +40,25 @@ PUBLISHED = {
 Runs = dict[str, SavedRun]
 
 
-def opened(folders: dict[str, Path], contract: Contract) -> Runs:
-    """The runs, if each is of the standard exam under the contract that the page says."""
-    standard = choose_exam(FAMILIES, (), None, None).identity
-    runs = {name: SavedRun(folder) for name, folder in folders.items()}
+def opened(folder: Path, contract: Contract) -> Runs:
+    """The six runs, if each is of the exam and contract that the page says."""
+    exam = choose_exam(FAMILIES, count=20).identity
+    runs = {name: SavedRun(folder / name) for name in SOLUTIONS}
     for name, run in runs.items():
-        solution = name if name in SOLUTIONS else "transformer"
         card = run.overview
-        if (card.solution.name, card.exam, card.contract) != (solution, standard, contract):
+        if (card.solution.name, card.exam, card.contract) != (name, exam, contract):
             raise Refusal(
-                f"{run.folder} is not a run of {solution} with the exam and contract that "
+                f"{run.folder} is not a run of {name} with the exam and contract that "
                 f"{PAGE.name} gives. Make it with the command on that page."
             )
     return runs
+
+
+def under_conditions(folder: Path) -> dict[str, str]:
+    """As Markdown: a table for each figure, and what must be read with them."""
+    made = tabulate(entrants_of(runs_in([folder])))
+    parts = {each.figure: markdown_of(each) for each in sections(made) if each.figure}
+    return parts | {"remarks": " ".join(remarks(made, {}))}
 
 
 def marks(runs: Runs, family: str, floor: str = "floor") -> dict[str, Breakdown]:
@@ -78,6 +88,7 @@ def scores(runs: Runs, family: str) -> str:
         "merged": lambda s: s.counts.merged,
         "split": lambda s: s.counts.split,
         "false": lambda s: s.counts.false,
+        "stray": lambda s: s.counts.stray,
         "doubts": lambda s: s.counts.doubts,
         "failures": lambda s: s.counts.failures,
         "coverage %": lambda s: figure(s.coverage.median, 100),
@@ -101,18 +112,22 @@ def kinds(runs: Runs, family: str) -> str:
     return table([family, *names], rows)
 
 
-def costs(runs: Runs) -> str:
-    def row(name: str, run: SavedRun) -> list[str]:
-        timing, training = run.settings.timing, run.overview.solution.training
-        seconds = figure(timing and timing.cpu_seconds / timing.pictures, digits=3)
-        if not training:
-            return [name, seconds, "–", "–", "–"]
-        arrangements = sum(span["count"] for span in training["arrangements"])
-        minutes = figure(training["cpu_seconds"], 1 / 60)
-        return [name, seconds, minutes, arrangements, f"`{run.overview.solution.weights_hash}`"]
+def costs(folder: Path) -> str:
+    def row(name: str) -> list[str]:
+        runs = [SavedRun(folder / condition / name) for condition in ("exact", "noisy", "clear")]
+        timings = [run.settings.timing for run in runs]
+        seconds = [figure(each.cpu_seconds / each.pictures, digits=3) for each in timings]
+        if not (training := (solution := runs[0].overview.solution).training):
+            return [name, *seconds, "–", "–"]
+        return [
+            name,
+            *seconds,
+            figure(training["cpu_seconds"], 1 / 60),
+            f"`{solution.weights_hash}`",
+        ]
 
-    heads = ["", "seconds a picture", "minutes to train", "training arrangements", "weights' hash"]
-    return table(heads, [row(name, run) for name, run in runs.items()])
+    heads = ["", "s a picture: exact", "noisy", "clear", "minutes to train", "weights' hash"]
+    return table(heads, map(row, SOLUTIONS))
 
 
 def published(runs: Runs) -> str:
@@ -132,37 +147,33 @@ def published(runs: Runs) -> str:
     return table(["ours", "(published)", *heads], rows, labels=2)
 
 
-def asserted(runs: Runs) -> str:
-    rows = [
-        [
-            family,
-            name,
-            figure(s.score, 100),
-            per_100(s, "found"),
-            s.counts.merged,
-            s.counts.split,
-            figure(s.place_mm.median),
-            figure(s.place_mm.worst),
-            figure(s.width_error_mm.median),
-            figure(s.width_error_mm.worst),
-        ]
-        for family in FAMILIES
-        for name, s in marks(runs, family).items()
-    ]
+def asserted() -> str:
+    """Perfect whole silhouettes, with their hidden pixels named and without."""
+    choice, rows = {"family": "crowded", "first": 0, "count": 100}, []
+    for named in (True, False):
+        exam = examiner.Evaluator(**choice, set={"extent": "whole"}, coco=False)
+        examples = examiner.training(**choice, extent="whole")
+        for (name, _), example in zip(exam.pictures(), examples, strict=True):
+            exam.add(name, [each if named else each.mask for each in example.labels])
+        s = exam.scorecard().overall
+        counts = per_100(s, "found"), s.counts.merged, s.counts.split
+        errors = (figure(end) for each in (s.place_mm, s.width_error_mm) for _, end in each)
+        rows.append(["named" if named else "not named", figure(s.score, 100), *counts, *errors])
     heads = ["score %", "found per 100", "merged", "split", "place mm", "worst"]
-    return table(["family", "asserted pixels", *heads, "width error mm", "worst"], rows, labels=2)
+    return table(["asserted pixels", *heads, "width error mm", "worst"], rows)
 
 
 def tables(folder: Path) -> dict[str, str]:
-    plain = opened({name: folder / name for name in SOLUTIONS}, Contract())
-    by_place = {name: folder / "by-place" / name for name in SOLUTIONS}
-    whole = opened({name: folder / at for name, at in WHOLE.items()}, Contract(extent="whole"))
+    two, six = (under_conditions(folder / name) for name in ("two", "six"))
+    plain = opened(folder / "standard", Contract())
     return {
+        **{f"two-{name}": text for name, text in two.items()},
+        **{f"six-{name}": six[name] for name in ("score", "placed", "remarks")},
         "scores": "\n\n".join(scores(plain, family) for family in FAMILIES),
         "kinds": "\n\n".join(kinds(plain, family) for family in FAMILIES),
-        "costs": costs({**plain, "transformer, extent=whole": whole["named"]}),
-        "published": published(opened(by_place, Contract(keep="by-place"))),
-        "asserted": asserted(whole),
+        "costs": costs(folder / "six"),
+        "published": published(opened(folder / "by-place", Contract(keep="by-place"))),
+        "asserted": asserted(),
     }
 
 
@@ -181,6 +192,7 @@ def main() -> None:
     try:
         made = tables(parser.parse_args().runs)
         PAGE.write_text(filled(PAGE.read_text("utf-8"), made), "utf-8")
+        README.write_text(filled(README.read_text("utf-8"), {"table": made["two-score"]}), "utf-8")
     except Refusal as refusal:
         parser.error(str(refusal))
 
