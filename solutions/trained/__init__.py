@@ -1,4 +1,4 @@
-"""A small network trained from scratch: each pixel votes on the table for its glass's axis."""
+"""Small networks trained from scratch: each pixel votes for the glass that it belongs to."""
 
 from __future__ import annotations
 
@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
     from .finder import Finder
 
-TRAINING_COUNT = 3000
+FORMAT = 2
+"""Of the weights. Format 1 is read too."""
+STEPS = 10_000
+"""Of the three networks together."""
+TRAINING_COUNT = 280
+TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear")
+TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
 
 
 def load(weights: str | None = None) -> Finder:
@@ -23,7 +29,7 @@ def load(weights: str | None = None) -> Finder:
     return Finder(Path(__file__).with_name("weights") if weights is None else Path(weights))
 
 
-def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = 11_000) -> None:
+def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = STEPS) -> None:
     """Fit the networks from random weights and write them into the folder."""
     for name, value, least in (("seed", seed, 0), ("steps", steps, 1)):
         if type(value) is not int or not least <= value < 2**32:
@@ -38,7 +44,6 @@ def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = 11_00
             f"Training needs {', '.join(missing)}. "
             'Install the extra from the project\'s folder with: pip install ".[train]"'
         )
-    from .export import export
-    from .fit import fit
+    from .fit import fit_all
 
-    export(fit(examples, folder / "checkpoint" / "state.safetensors", seed, steps), folder)
+    fit_all(examples, folder, seed, steps)

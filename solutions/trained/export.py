@@ -8,25 +8,25 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from .features import FORMAT, PIXEL_CHANNELS, PLAN_CHANNELS, RELIEF_CHANNELS
-from .networks import Networks
+from . import FORMAT
+from .networks import Voter
+from .plan import PIXEL_CHANNELS, PLAN_CHANNELS
+from .planes import MULTIPLE, PLANES
+
+Inputs = dict[str, tuple[Tensor, dict[int, str]]]
+"""Each input's name, a sample, and the names of its axes that vary."""
 
 
-def export(networks: Networks, folder: Path) -> None:
-    relief = {"relief": (torch.zeros(5, RELIEF_CHANNELS), {0: "pixels"})}
-    _write(networks.glass, relief, folder / "glass.onnx")
-    plan = {
-        "grid": (torch.zeros(1, PLAN_CHANNELS, 8, 12), {2: "x", 3: "y"}),
-        "cells": (torch.zeros(1, 5, dtype=torch.int64), {1: "pixels"}),
-        "pixels": (torch.zeros(1, 5, PIXEL_CHANNELS), {1: "pixels"}),
+def export(network: nn.Module, path: Path) -> None:
+    inputs: Inputs = {
+        "planes": (torch.zeros(1, PLANES, MULTIPLE, 2 * MULTIPLE), {2: "rows", 3: "columns"})
     }
-    _write(networks.votes, plan, folder / "votes.onnx")
-
-
-def _write(
-    network: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], path: Path
-) -> None:
-    """`inputs` gives each input's name, a sample, and the names of its axes that vary."""
+    if isinstance(network, Voter):
+        inputs = {
+            "grid": (torch.zeros(1, PLAN_CHANNELS, 8, 12), {2: "x", 3: "y"}),
+            "cells": (torch.zeros(1, 5, dtype=torch.int64), {1: "pixels"}),
+            "pixels": (torch.zeros(1, 5, PIXEL_CHANNELS), {1: "pixels"}),
+        }
     traced = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but the newer one needs a further package.

@@ -1,97 +1,114 @@
-"""The training loop and its checkpoints."""
+"""The training loop and its checkpoints. The three networks are trained in turn."""
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch import Tensor, nn
 
 from examiner import Examples, Refusal
 
-from .features import FORMAT
-from .lessons import Batch, make_batch
-from .networks import Networks
+from . import FORMAT, STEPS
+from .export import export
+from .losses import colour_loss, depth_loss, plan_loss
+from .networks import UNet, Voter
+from .optimiser import Optimiser
+from .picture_lessons import ColourLessons, DepthLessons
+from .plan_lessons import PlanLessons
+from .scenes import vary_cell
 
-LEARNING_RATE = 4e-3
 CHECKPOINT_STEPS = 200
 
 
-def fit(examples: Examples, checkpoint: Path, seed: int, steps: int) -> Networks:
+class Course(NamedTuple):
+    """How one network is trained."""
+
+    name: str
+    network: Callable[[], nn.Module]
+    lessons: Callable[[Examples, int], Any]
+    loss: Callable[[nn.Module, dict[str, Tensor]], Tensor]
+    steps: int
+    """Its part of the usual `STEPS`."""
+    in_colour: bool = False
+
+
+COURSES = (
+    Course("votes", Voter, PlanLessons, plan_loss, 3800),
+    Course(
+        "depth", lambda: UNet((12, 16, 24, 40, 48), (0, 1, 1, 1)), DepthLessons, depth_loss, 1700
+    ),
+    Course(
+        "colour",
+        lambda: UNet((16, 32, 48, 72, 96), (1, 1, 2, 2)),
+        ColourLessons,
+        colour_loss,
+        4500,
+        True,
+    ),
+)
+
+
+def fit_all(examples: Examples, folder: Path, seed: int, steps: int) -> None:
+    """Train and write each network that has pictures to learn from."""
+    for course in COURSES:
+        if len(examples.arrangements(vary_cell, colour=course.in_colour)):
+            checkpoint = folder / "checkpoint" / f"{course.name}.safetensors"
+            network = fit(course, examples, checkpoint, seed, max(course.steps * steps // STEPS, 1))
+            export(network, folder / f"{course.name}.onnx")
+
+
+def fit(course: Course, examples: Examples, checkpoint: Path, seed: int, steps: int) -> nn.Module:
     """Train from random weights, or go on from the checkpoint if there is one."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(seed)
-    networks = Networks().to(device)
-    optimiser = torch.optim.AdamW(
-        networks.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True
-    )
-    recipe = _recipe(examples, seed, steps)
-    done = _resume(checkpoint, recipe, networks, optimiser) if checkpoint.exists() else 0
+    network = course.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = Optimiser(network)
+    recipe = _recipe(course, examples, seed, steps)
+    done = _resume(checkpoint, recipe, network, optimiser) if checkpoint.exists() else 0
+    lessons = course.lessons(examples, seed) if done < steps else None
     for step in range(done, steps):
-        # A short warm-up, a plateau, then a straight line down to nothing.
-        share = min((step + 1) / (0.02 * steps), 1, (steps - step) / (0.6 * steps))
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * share
+        assert lessons
         # A batch is only a few scenes, so the last steps normalise as the finished network will.
-        networks.train(step < 0.8 * steps)
-        optimiser.zero_grad()
-        loss(networks, make_batch(examples, seed, step), device).backward()
-        for network in networks.children():
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
+        network.train(step < 0.9 * steps)
+        parts = lessons.batch(step)._asdict().items()
+        course.loss(
+            network, {name: torch.from_numpy(part).to(device) for name, part in parts}
+        ).backward()
+        # A short warm-up, a plateau, then a straight line down to nothing.
+        optimiser.step(step, min((step + 1) / (0.02 * steps), 1, (steps - step) / (0.7 * steps)))
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
-            _save(checkpoint, recipe, step + 1, networks, optimiser)
-        examples.progress("Training", step + 1, steps)
-    return networks.cpu().eval()
+            _save(checkpoint, recipe, step + 1, network, optimiser)
+        examples.progress(f"Training the {course.name} network", step + 1, steps)
+    finished: nn.Module = network.cpu().eval()
+    return finished
 
 
-def loss(networks: Networks, batch: Batch, device: torch.device) -> Tensor:
-    given = {name: torch.from_numpy(part).to(device) for name, part in batch._asdict().items()}
-    odds = networks.glass(given["relief"])
-    mistaken = binary_cross_entropy_with_logits(odds, given["is_glass"], given["relief_weight"])
-
-    grid = given["grid"].contiguous(memory_format=torch.channels_last)
-    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-        votes = networks.votes(grid, given["cells"], given["pixels"])
-    miss_mm = ((votes[..., :2] - given["to_axis_mm"]).square().sum(-1) + 1).sqrt()
-    # The expected error learns from the miss but cannot excuse it, or hard pixels would give up.
-    expected_mm = votes[..., 2]
-    surprise = miss_mm.detach() / expected_mm + expected_mm.log()
-    total: Tensor = mistaken + ((miss_mm / 10 + surprise / 20) * given["vote_weight"]).mean()
-    return total
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware does bfloat16 itself; emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-def _recipe(examples: Examples, seed: int, steps: int) -> str:
+def _recipe(course: Course, examples: Examples, seed: int, steps: int) -> str:
     """What a checkpoint must share with the run that resumes it."""
-    ends = [examples[0].glasses, examples[-1].glasses]
+    arrangements = examples.arrangements(vary_cell, colour=course.in_colour)
+    ends = [arrangements[end][0].glasses for end in (0, -1)]
     material = hashlib.sha256(repr((examples.cell, ends)).encode()).hexdigest()[:12]
+    count = len(arrangements)
     return json.dumps(
-        {"format": FORMAT, "seed": seed, "steps": steps, "pictures": len(examples), "set": material}
+        {"format": FORMAT, "seed": seed, "steps": steps, "arrangements": count, "set": material}
     )
 
 
-def _save(
-    path: Path, recipe: str, done: int, networks: Networks, optimiser: torch.optim.Optimizer
-) -> None:
-    tensors = {f"networks/{name}": value for name, value in networks.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+def _save(path: Path, recipe: str, done: int, network: nn.Module, optimiser: Optimiser) -> None:
+    tensors = {**network.state_dict(), **optimiser.state}
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    save_file(tensors, partial, {"recipe": recipe, "done": str(done)})
+    notes = {"recipe": recipe, "done": str(done)}
+    save_file({name: value.contiguous() for name, value in tensors.items()}, partial, notes)
     partial.replace(path)
 
 
-def _resume(path: Path, recipe: str, networks: Networks, optimiser: torch.optim.Optimizer) -> int:
+def _resume(path: Path, recipe: str, network: nn.Module, optimiser: Optimiser) -> int:
     with safe_open(path, "pt") as file:
         notes = file.metadata()
     if notes["recipe"] != recipe:
@@ -99,11 +116,8 @@ def _resume(path: Path, recipe: str, networks: Networks, optimiser: torch.optim.
             f"The checkpoint {path} belongs to the run {notes['recipe']}, and this one is "
             f"{recipe}. Give the same settings to resume it, or delete it to start afresh."
         )
-    groups: dict[str, dict[str, Tensor]] = {}
-    for key, value in load_file(path).items():
-        group, name = key.split("/")
-        groups.setdefault(group, {})[name] = value
-    networks.load_state_dict(groups.pop("networks"))
-    state = {int(index): values for index, values in groups.items()}
-    optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    tensors = load_file(path)
+    for name, value in optimiser.state.items():
+        value.copy_(tensors.pop(name))
+    network.load_state_dict(tensors)
     return int(notes["done"])

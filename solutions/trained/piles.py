@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from .features import Floats, Indices
+from .plan import Floats, Indices
 
 BIN_MM = 3.0
 APART_MM = 24.0
@@ -18,11 +18,13 @@ LEAST_VOTES = 8.0
 _PILE_BINS = 5
 
 
-def gather(votes_mm: Floats, error_mm: Floats) -> Iterator[tuple[Indices, float]]:
+def gather(
+    votes_mm: Floats, error_mm: Floats, reach: float = REACH_MM
+) -> Iterator[tuple[Indices, float]]:
     """For each pile, its voters and the share of them that hit it. Votes are (2, voters)."""
     weights = 1 / (1 + (error_mm / SURE_MM) ** 2)
     nearest = np.full(len(weights), -1)
-    miss_mm = np.full(len(weights), REACH_MM, np.float32)
+    miss_mm = np.full(len(weights), reach, np.float32)
     for pile, axis_mm in enumerate(_piles(votes_mm, weights)):
         off_mm = _distance(votes_mm, axis_mm)
         nearest[off_mm < miss_mm] = pile

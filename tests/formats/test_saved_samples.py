@@ -17,7 +17,6 @@ from support.program import examine, write
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SHIPPED = {
-    "trained": "10c8931353bfcdb2",
     "finetuned": "8697e80b2e785d1e",
     "keeper": "cad54855343e1db2",
     "transformer": "3947f3867a3f4300",
@@ -122,6 +121,10 @@ def test_weights_keep_their_record(tmp_path, sample, condition):
     card = examiner.run(solution, option={"weights": weights}, in_process=True, **exam)
     assert holds(card.solution.training, json.loads((weights / "training.json").read_bytes()))
     assert "Warning: the weights were trained on arrangements that are in this exam." in card.notes
+
+
+def test_the_weights_that_trained_first_shipped_with_are_kept():
+    assert hash_weights(SAMPLES / "trained-1") == "10c8931353bfcdb2"
 
 
 @pytest.mark.parametrize("name", SHIPPED)

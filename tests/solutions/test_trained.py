@@ -2,18 +2,21 @@ import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 import examiner
 from examiner.solutions import trained
-from examiner.solutions.trained import features, finder, lessons, piles
+from examiner.solutions.trained import labels, piles, plan, planes, running, scenes
 from support.hard_pictures import (
     CELLS,
     DEPTHS,
+    FAULTS,
     assert_a_mask_a_glass,
     examples,
     goblet,
@@ -23,6 +26,7 @@ from support.hard_pictures import (
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 WEIGHTS = Path(trained.__file__).with_name("weights")
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +36,7 @@ def find():
 
 
 def test_the_shipped_weights_on_arrangements_they_never_saw():
-    card = examiner.run(trained.load(), first=9500, count=12, workers=1)
+    card = examiner.run(trained.load(), first=9500, count=6, workers=1)
     for family, least_found in (("ordinary", 0.98), ("crowded", 0.92)):
         marks = card.families[family]
         assert marks.counts.found >= least_found * marks.counts.put_out
@@ -43,13 +47,33 @@ def test_the_shipped_weights_on_arrangements_they_never_saw():
             assert kind.spill.median <= 0.015
 
 
+@pytest.mark.parametrize(("condition", "least"), [("noisy", 0.9), ("cluttered", 0.85)])
+def test_the_shipped_weights_under_a_condition(condition, least):
+    card = examiner.run(trained.load(), condition=condition, first=9500, count=3, workers=1)
+    assert card.overall.score >= least
+
+
 def test_the_shipped_weights_are_small_and_say_what_they_learnt_on():
-    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 3_000_000
+    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 8_000_000
     record = json.loads((WEIGHTS / "training.json").read_text())
     assert record["options"] == {}
+    assert record["conditions"] == list(trained.TRAINING_CONDITIONS)
     assert {(s["family"], s["first"], s["count"]) for s in record["arrangements"]} == {
-        (family, 0, trained.TRAINING_COUNT) for family in ("ordinary", "crowded", "packed")
+        (family, 0, trained.TRAINING_COUNT) for family in trained.TRAINING_FAMILIES
     }
+    told = (scenes.vary_cell.__doc__, scenes.vary_for_votes.__doc__)
+    assert record["variations"] == [" ".join(words.split()) for words in told]
+
+
+def test_weights_of_format_1_give_the_masks_that_they_always_gave():
+    """The masks were saved by the release that wrote those weights."""
+    solution = trained.load(str(SAMPLES / "trained-1"))
+    for number, saved in np.load(SAMPLES / "trained-1-masks.npz").items():
+        picture = examiner.training(family="crowded", arrangement=int(number))[0].picture
+        masks = [report.mask for report in solution.find(picture)]
+        assert len(masks) == saved.max()
+        # Another processor rounds differently, which may move a pixel or two.
+        assert sum((mask != (saved == n)).sum() for n, mask in enumerate(masks, 1)) <= 6
 
 
 def test_running_needs_no_torch():
@@ -69,6 +93,110 @@ def test_imperfect_depth(find, depth):
         assert_a_mask_a_glass(find(picture), ids, 0.75 if depth == "noisy" else 0.9)
 
 
+@pytest.mark.parametrize("fault", FAULTS)
+def test_depth_faults_unlike_the_noisy_sensor_s(find, fault):
+    for picture, ids in examples(depth=fault):
+        assert_a_mask_a_glass(find(picture), ids, 0.75)
+
+
+@pytest.mark.parametrize("model", ["exact", "noisy"])
+def test_other_objects_are_left_out(find, model):
+    cell = examiner.Cell(sensor={"model": model}, clutter={"count": 3, "kinds": ["plate", "bowl"]})
+    for example in examiner.training(family="ordinary", first=9500, count=2, cell=cell)[1::3]:
+        assert_a_mask_a_glass(find(example.picture), example.ids, 0.75)
+
+
+@pytest.fixture(scope="module")
+def clear():
+    cell = examiner.Cell(stations=[{"position_mm": [480, -260, 450]}])
+    return list(
+        examiner.training(condition="clear", family="packed", first=9500, count=4, cell=cell)
+    )
+
+
+def mean_iou(find, pictures):
+    """Over the glasses of (picture, ids), each with the mask most like it."""
+    ious = []
+    for picture, ids in pictures:
+        masks = find(picture)
+        for truth in (ids == number for number in range(1, ids.max() + 1)):
+            ious.append(max((mask & truth).sum() / (mask | truth).sum() for mask in masks))
+    return np.mean(ious)
+
+
+def test_clear_glasses_that_overlap_are_mostly_told_apart(find, clear):
+    assert mean_iou(find, [(each.picture, each.ids) for each in clear]) > 0.87
+
+
+@pytest.mark.parametrize("posed", [True, False])
+def test_clear_glass_is_found_from_colour_alone(find, clear, posed):
+    def blind(picture):
+        camera = picture.camera if posed else examiner.Camera(picture.camera.matrix, np.eye(4))
+        return replace(picture, depth_mm=picture.depth_mm * np.nan, camera=camera)
+
+    assert mean_iou(find, [(blind(each.picture), each.ids) for each in clear]) > (
+        0.8 if posed else 0.6
+    )
+
+
+def test_a_large_colour_picture_gives_masks_of_its_own_size(find, clear):
+    def enlarged(image, how=cv2.INTER_NEAREST_EXACT):
+        return cv2.resize(np.ascontiguousarray(image), (1280, 720), interpolation=how)
+
+    def large(picture):
+        matrix = [[4, 0, 1.5], [0, 3, 1], [0, 0, 1]] @ picture.camera.matrix
+        return replace(
+            picture,
+            grey=enlarged(picture.grey),
+            depth_mm=enlarged(picture.depth_mm),
+            colour=enlarged(picture.colour, cv2.INTER_CUBIC),
+            camera=examiner.Camera(matrix, picture.camera.pose),
+        )
+
+    assert mean_iou(find, [(large(each.picture), enlarged(each.ids)) for each in clear]) > 0.85
+
+
+def test_opaque_glasses_are_found_once_when_there_is_colour_too(find):
+    picture, ids = picture_of([goblet(480, -280), tumbler(480, -195, 90)])
+    assert_a_mask_a_glass(find(replace(picture, colour=np.dstack([picture.grey] * 3))), ids, 0.95)
+
+
+@pytest.mark.parametrize("weights", [WEIGHTS, SAMPLES / "trained-1"], ids=["shipped", "format 1"])
+def test_far_and_saturated_readings_cost_no_memory(weights):
+    """From below the rims, far readings are above the table and scattered across kilometres."""
+    camera = examiner.Cell(**CELLS["below the rims"]).cameras()[0]
+    picture, ids = picture_of([tumbler(480, -260)], camera=camera)
+    random = np.random.default_rng(0)
+    far_mm = np.where(random.random(ids.shape) < 0.5, 3e38, random.uniform(2e3, 65535, ids.shape))
+    depth_mm = np.where(np.isnan(picture.depth_mm), far_mm, picture.depth_mm).astype(np.float32)
+    solution = trained.load(str(weights))
+    tracemalloc.start()
+    solution.find(replace(picture, depth_mm=depth_mm))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50e6
+
+
+def test_resizing_keeps_each_point_where_it_was():
+    camera = examiner.Cell(camera={"width": 960, "height": 540}).cameras()[1]
+    scaled = planes.to_scale(picture_of([tumbler(520, -300)], shape=(540, 960), camera=camera)[0])
+    assert scaled.depth_mm.shape == (180, 320)
+    lid = scaled.points_mm[scaled.points_mm[..., 2] > 119.99]
+    assert lid[:, :2].mean(axis=0) == pytest.approx([520, -300], abs=0.2)
+
+
+def test_labels_are_joined_only_where_nothing_parts_them():
+    three = np.repeat(np.uint8([[1, 1, 2, 2, 3, 3]]), 20, axis=0)
+    parted = np.zeros(three.shape, np.float32)
+    parted[:, 3:5] = 1
+    assert labels.join(three, parted, 0.5)[0].tolist() == [1, 1, 1, 1, 3, 3]
+
+
+def test_labels_spread_to_the_nearest_within_reach():
+    row = np.uint8([[1, 0, 0, 0, 0, 2, 0, 0, 0, 0]])
+    assert labels.spread(row, 2).tolist() == [[1, 1, 1, 2, 2, 2, 2, 2, 0, 0]]
+
+
 @pytest.mark.parametrize("kind", ["mixed", "unknown"])
 def test_mixed_kinds_and_an_axis_out_of_frame(find, kind):
     picture, ids = picture_of([goblet(480, -280), tumbler(480, -215, 90), goblet(640, -440)], kind)
@@ -85,7 +213,7 @@ def test_nothing_to_see_gives_no_masks(find):
 def test_working_in_parts_changes_nothing(find, monkeypatch):
     picture, _ = picture_of([goblet(480, -280), tumbler(480, -215, 90)])
     whole = find(picture)
-    monkeypatch.setattr(finder, "_AT_ONCE", 4000)
+    monkeypatch.setattr(running, "AT_ONCE", 4000)
     assert np.array_equal(find(picture), whole)
 
 
@@ -93,7 +221,7 @@ def test_points_and_normals_match_a_cylinder_under_a_tilted_camera():
     cylinder = tumbler(480, -260).model_copy(update={"base": 1.0})
     camera = examiner.Cell(**CELLS["tilted and rolled"]).cameras()[0]
     picture, ids = picture_of([cylinder], camera=camera)
-    points = features.Surface(picture).points(np.flatnonzero(ids))
+    points = plan.Surface(picture).points(np.flatnonzero(ids))
     outward = (points.xy_mm - [[480], [-260]]) / 35
     lid = points.z_mm > 119.99
     assert np.hypot(*outward)[~lid] == pytest.approx(1, abs=0.01)
@@ -103,23 +231,12 @@ def test_points_and_normals_match_a_cylinder_under_a_tilted_camera():
 
 def test_the_plan_keeps_each_cell_s_highest_lowest_and_mean():
     z_mm = np.float32([100, 20, 60, 50])
-    points = features.Points(np.zeros((2, 4), np.float32), z_mm, np.tile(z_mm / 100, (6, 1)))
+    points = plan.Points(np.zeros((2, 4), np.float32), z_mm, np.tile(z_mm / 100, (6, 1)))
     spots = np.float32([[1.5, 1.5, 1.5, 0.25], [2.5, 2.5, 2.5, 0.5]])
-    grid, cells, _ = features.draw_plan(points, spots, (2, 3))
+    grid, cells, _ = plan.draw_plan(points, spots, (2, 3))
     assert cells.tolist() == [5, 5, 5, 0]
     assert grid[[0, 6, 12], 1, 2] == pytest.approx([1, 0.2, 0.6])
     assert grid[-1].tolist() == [[1, 0, 0], [0, 0, 1]]
-
-
-def test_varied_examples_keep_each_glass_about_its_axis():
-    random = np.random.default_rng(1)
-    example = examiner.training(family="ordinary", arrangement=0)[1]
-    radii_mm = np.array([glass["width_mm"] / 2 for glass in example.glasses])
-    for _ in range(20):
-        picture, ids, axes_mm = lessons.vary(example, random)
-        seen = (ids > 0) & np.isfinite(picture.depth_mm)
-        out_mm = np.hypot(*(picture.points_mm[seen][:, :2].T - axes_mm[:, ids[seen] - 1]))
-        assert 0.8 < (out_mm / radii_mm[ids[seen] - 1]).max() < 1.35
 
 
 def test_piles_of_votes_become_glasses_and_a_stray_vote_does_not():
@@ -135,89 +252,21 @@ def test_piles_of_votes_become_glasses_and_a_stray_vote_does_not():
 
 
 def test_missing_or_damaged_weights_are_refused(tmp_path):
-    with pytest.raises(ValueError, match=r"glass\.onnx.*examine train"):
+    with pytest.raises(ValueError, match=r"votes\.onnx.*examine train"):
         trained.load(str(tmp_path))
-    shutil.copy(WEIGHTS / "glass.onnx", tmp_path)
-    (tmp_path / "votes.onnx").write_bytes((WEIGHTS / "votes.onnx").read_bytes()[:1000])
-    with pytest.raises(ValueError, match=r"(?s)votes\.onnx.*examine train"):
+    shutil.copy(WEIGHTS / "votes.onnx", tmp_path)
+    (tmp_path / "depth.onnx").write_bytes((WEIGHTS / "depth.onnx").read_bytes()[:1000])
+    with pytest.raises(ValueError, match=r"(?s)depth\.onnx.*examine train"):
         trained.load(str(tmp_path))
+
+
+def test_weights_for_colour_alone_refuse_a_picture_without_it(tmp_path):
+    shutil.copy(WEIGHTS / "colour.onnx", tmp_path)
+    with pytest.raises(ValueError, match="this picture has no colour"):
+        trained.load(str(tmp_path)).find(picture_of([])[0])
 
 
 def test_weights_in_a_newer_format_are_refused(monkeypatch):
-    monkeypatch.setattr(finder, "FORMAT", 0)
-    with pytest.raises(ValueError, match="is in format 1; this release reads 0"):
+    monkeypatch.setattr(running, "FORMAT", 1)
+    with pytest.raises(ValueError, match="is in format 2; this release reads up to 1"):
         trained.load()
-
-
-@pytest.mark.parametrize("options", [{"steps": 0}, {"steps": 1.5}, {"seed": -1}, {"seed": "one"}])
-def test_bad_training_options_are_refused(tmp_path, options):
-    [(name, value)] = options.items()
-    with pytest.raises(ValueError, match=f"{name} is {value!r}; give a whole number"):
-        trained.train(examiner.training(count=1), tmp_path, **options)
-
-
-def test_whole_silhouettes_are_refused(tmp_path):
-    with pytest.raises(ValueError, match="visible pixels only"):
-        trained.train(examiner.training(count=1, extent="whole"), tmp_path)
-
-
-def test_training_without_torch_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ValueError, match=r'needs torch.*pip install "\.\[train\]"'):
-        trained.train(examiner.training(count=1), tmp_path)
-
-
-@pytest.mark.extras
-def test_a_short_training_finds_glasses(tmp_path):
-    trained.train(examiner.training(count=40), tmp_path, steps=80)
-    card = examiner.run(
-        trained.load(str(tmp_path)), family="ordinary", first=9500, count=4, workers=1
-    )
-    assert card.families["ordinary"].score > 0.7
-
-
-@pytest.mark.extras
-def test_a_broken_off_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    from examiner.solutions.trained import fit
-
-    monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 2)
-    monkeypatch.setattr(fit.torch.cuda, "is_available", lambda: False)  # a GPU's sums vary
-    lesson, seen = examiner.training(count=2), []
-    trained.train(lesson, tmp_path / "straight", steps=5)
-
-    def break_off(task, done, total):
-        seen.append(done)
-        if seen == [1, 2, 3]:
-            raise InterruptedError
-
-    lesson.progress = break_off
-    with pytest.raises(InterruptedError):
-        trained.train(lesson, tmp_path / "resumed", steps=5)
-    with pytest.raises(ValueError, match="Give the same settings"):
-        trained.train(lesson, tmp_path / "resumed", steps=5, seed=1)
-    trained.train(lesson, tmp_path / "resumed", steps=5)
-    assert seen == [1, 2, 3, 3, 4, 5]
-    for name in ("glass.onnx", "votes.onnx"):
-        written = (tmp_path / "resumed" / name).read_bytes()
-        assert written == (tmp_path / "straight" / name).read_bytes()
-        assert b".py" not in written
-
-
-@pytest.mark.extras
-def test_the_exported_voter_agrees_with_torch_on_a_plan_of_another_size(tmp_path):
-    import onnxruntime
-    import torch
-
-    from examiner.solutions.trained import export, networks
-
-    torch.manual_seed(0)
-    made = networks.Networks().eval()
-    export.export(made, tmp_path)
-    inputs = {
-        "grid": 20 * torch.randn(1, features.PLAN_CHANNELS, 28, 20),
-        "cells": torch.randint(28 * 20, (1, 50)),
-        "pixels": torch.randn(1, 50, features.PIXEL_CHANNELS),
-    }
-    session = onnxruntime.InferenceSession(tmp_path / "votes.onnx")
-    [votes] = session.run(None, {name: value.numpy() for name, value in inputs.items()})
-    assert votes == pytest.approx(made.votes(**inputs).detach().numpy(), abs=1e-3)

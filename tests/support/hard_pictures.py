@@ -40,6 +40,20 @@ DEPTHS = {
 }
 
 
+def _bowed(depth, random):
+    u, v = np.meshgrid(*(np.linspace(-1, 1, side) for side in depth.shape[::-1]))
+    return depth - 3 * np.cos(1.5 * u) * np.cos(1.5 * v)
+
+
+FAULTS = {
+    "short": lambda depth, random: depth - 0.3,
+    "bowed": _bowed,
+    "white noise": lambda depth, random: depth + random.normal(0, 1.5, depth.shape),
+    "in steps of 2 mm": lambda depth, random: 2 * np.round(depth / 2 + 0.3),
+}
+"""Unlike the noisy sensor's."""
+
+
 def examples(cell="standard", depth=None, family="packed"):
     """(picture, ids) for one arrangement of each kind. Pixels without a reading have id 0."""
     random = np.random.default_rng(0)
@@ -49,7 +63,7 @@ def examples(cell="standard", depth=None, family="packed"):
     for example in list(chosen)[:: len(chosen) // 4]:
         depth_mm = example.picture.depth_mm
         if depth:
-            depth_mm = DEPTHS[depth](depth_mm, random).astype(np.float32)
+            depth_mm = (DEPTHS | FAULTS)[depth](depth_mm, random).astype(np.float32)
         read = np.isfinite(depth_mm) & (depth_mm > 0)
         yield replace(example.picture, depth_mm=depth_mm), example.ids * read
 

@@ -1,4 +1,4 @@
-"""What the networks are shown, in training and in use alike.
+"""What the voting network is shown, in training and in use alike: a plan of the table.
 
 Everything is measured in the world, not in the picture, so it means the same under any lens or
 camera pose. Changing anything here calls for new weights and a new `FORMAT`.
@@ -12,10 +12,14 @@ from numpy.typing import NDArray
 
 from examiner import Picture
 
-FORMAT = 1
+from ..table import Table
+
 CELL_MM = 6.0
 """The side of a cell of the plan: the glass pixels, seen from straight above."""
-RELIEF_CHANNELS, PIXEL_CHANNELS, PLAN_CHANNELS = 3, 10, 22
+PIXEL_CHANNELS, PLAN_CHANNELS = 10, 22
+CLEAN_MM = 0.05
+"""With less noise than this, height alone says which pixels stand on the table."""
+_TALLEST_MM = 600
 _UNSEEN_MM = 1e3
 """Outside the picture, or where there is no reading, something this tall might stand."""
 
@@ -59,7 +63,7 @@ class Surface:
         self._z_mm = np.where(self.read, climb * self._depth_mm + self._origin_mm[2], np.float32(0))
 
     def relief(self, pixels: Indices) -> Floats:
-        """For telling glass from table: height, the height around, and how rough it is there."""
+        """For weights of format 1: height, the height around, and how rough it is there."""
         low_mm = np.clip(self._z_mm, -4, 4)
         around_mm = cv2.blur(low_mm, (3, 3))
         rough_mm = cv2.blur(np.minimum(np.abs(low_mm - around_mm), 1), (7, 7))
@@ -87,6 +91,11 @@ class Surface:
         normals: Floats = -np.linalg.inv(self._turn).T @ plane
         normals /= np.sqrt((normals * normals).sum(axis=0))
         return normals
+
+
+def raised(table: Table) -> NDArray[np.bool_]:
+    """The pixels that surely stand above the table, and not absurdly far above."""
+    return (table.height_mm > 0.01 + 5 * table.noise_mm) & (table.height_mm < _TALLEST_MM)
 
 
 def _slope(image: Floats, middle: Indices, stride: int) -> Floats:
