@@ -185,7 +185,9 @@ class Evaluator:
         for each in marked:
             evaluation.add(each)
         overview = evaluation.overview(SolutionIdentity(name=self._name), notes)
-        return Scorecard.of(overview, (each.marks for each in marked))
+        card = Scorecard.of(overview, (each.marks for each in marked))
+        card._floor = tuple(each.floor for each in marked)
+        return card
 
     def reset(self) -> None:
         """Forget the answers and keep the pictures, so that the next epoch draws nothing again.

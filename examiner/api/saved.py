@@ -1,7 +1,8 @@
 """Opening saved runs, and comparing them or scorecards in memory."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from examiner.ranking.comparable import Entrant, marked_again_notes
 from examiner.ranking.rank import compare_runs
 from examiner.runs.compare import entrant_of, needs_marking_again, runs_in
 from examiner.runs.saved import FORMAT, SavedRun
+from examiner.scorecard import ArrangementMarks
 from examiner.settings import AnyPath
 
 
@@ -137,4 +139,16 @@ def _entrant(run: Scorecard | SavedRun, again: bool) -> Entrant:
         return entrant_of(saved_run_of(run), again=True)
     seconds = (run._timing.median_s, run._timing.p95_s) if run._timing else None
     facts = run.solution, run.exam, run.contract, lambda: run.arrangements, run._folder
-    return Entrant(*facts, seconds=seconds)
+    return Entrant(*facts, floor=_floor_of(run), seconds=seconds)
+
+
+def _floor_of(card: Scorecard) -> Callable[[], Iterable[ArrangementMarks]] | None:
+    """A scorecard outlives its folder, which may since have gone or been used again."""
+    if card._floor:
+        return lambda: card._floor
+    with suppress(Refusal):
+        run = saved_run_of(card)
+        was = run.settings
+        if (was.format, was.exam, was.contract) == (card.format, card.exam, card.contract):
+            return run.floor_marks
+    return None

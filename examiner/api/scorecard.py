@@ -35,6 +35,8 @@ class Scorecard(Overview):
     """Its saved run, if it has one."""
     _timing: Timing | None = PrivateAttr(None)
     """Shown with it, and no part of it: marks must be repeatable."""
+    _floor: tuple[ArrangementMarks, ...] = PrivateAttr(())
+    """The floor's marks, for a table's last row. Empty if its saved run has them."""
 
     @classmethod
     def of(cls, overview: Overview, arrangements: Iterable[ArrangementMarks]) -> "Scorecard":
@@ -85,4 +87,5 @@ def scorecard_of(run: SavedRun, *, kept: bool = True) -> Scorecard:
     card = Scorecard.of(run.overview, run.marks())
     card._folder = run.folder.absolute() if kept else None
     card._timing = run.settings.timing
+    card._floor = () if kept else tuple(run.floor_marks())
     return card

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from examiner.commands import console, options
-from examiner.commands.grade import Exam
+from examiner.commands.grade import Category, Exam
 from examiner.commands.run import LoadLimit, MemoryLimit, Python, TimeLimit
 from examiner.commands.threads import keep_to_one_thread
 from examiner.errors import OurTrouble
@@ -36,6 +36,7 @@ def contest(
     exam: Exam,
     out: Out,
     again: Again = None,
+    category: Category = None,
     secret_file: options.SecretFile = None,
     layout: options.Layout = None,
     obj_id: options.ObjId = None,
@@ -56,6 +57,7 @@ def contest(
     Repeat it to mark only what is new or changed, or to go on after a break.
     """
     keep_to_one_thread()
+    from examiner.commands.present import tell_notes
     from examiner.contest.folder import Attempt
     from examiner.contest.hold import hold_contest
     from examiner.contest.results import FEEDBACK, LEADERBOARD, Row
@@ -82,12 +84,16 @@ def contest(
     try:
         with console.progress_bar() as progress:
             executor = Executor(workers, progress=progress)
-            rows = hold_contest(hand_ins, out, request, executor, again or (), finished)
+            rows = hold_contest(
+                hand_ins, out, request, executor, again or (), category or (), finished
+            )
     except (KeyboardInterrupt, OSError, OurTrouble) as error:
         error.__notes__ = ["What was finished is saved. Repeat the command to go on."]
         raise
     entries = [row.entry for row in rows if not row.withdrawn]
     console.show(*batch_parts([in_full(row) for row in rows if not row.withdrawn]))
+    runs = ((row.entry, row.attempt.run()) for row in rows if not row.withdrawn)
+    tell_notes([replace(entry, notes=run.overview.notes) for entry, run in runs if run])
     if gone := [row.entry.name for row in rows if row.withdrawn]:
         console.note(f"\nWithdrawn, as they are no longer in {hand_ins}: {', '.join(gone)}")
     console.note(f"\n{len(new)} marked now, {len(entries) - len(new)} unchanged.")

@@ -150,12 +150,17 @@ def batch_folder(out: Path | None, resumable: bool, resumed: bool) -> Iterator[P
             raise
 
 
-def end_batch(entries: Sequence[Entry], output: Output, saved: str) -> NoReturn:
-    marked = [entry for entry in entries if entry.folder]
+def tell_notes(marked: Sequence[Entry]) -> None:
+    """Each note once, with whose it is unless it is everyone's."""
     for text in dict.fromkeys(text for entry in marked for text in entry.notes):
         whose = [entry.name for entry in marked if text in entry.notes]
         named = "" if len(whose) == len(marked) > 1 else f"{', '.join(whose)}: "
         console.note(named + text, "yellow")
+
+
+def end_batch(entries: Sequence[Entry], output: Output, saved: str) -> NoReturn:
+    marked = [entry for entry in entries if entry.folder]
+    tell_notes(marked)
     console.note(f"\n{saved}")
     if not marked:
         raise Exit(console.REFUSED)

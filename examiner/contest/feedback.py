@@ -1,5 +1,7 @@
 """An entrant's page. Of the exam it holds only sums; its cards are of public arrangements."""
 
+import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +17,13 @@ from examiner.runs.stored_exam import exam_of
 from examiner.scorecard import Failure, Summary
 
 PRACTICE_CARDS = 3
+_ADVICE = {
+    r"Choose one with --category\.": "Hand in only the glasses.",
+    r"To set them aside: --set \S+": "Leave out those that you do not believe.",
+    r"Give --exam that export, or make": "Make",
+    r"^No report has the category .*": "",
+}
+"""Advice that is for whoever gives the command, and what an entrant can do instead."""
 
 
 def feedback_page(
@@ -35,8 +44,9 @@ def feedback_page(
             number=attempt.number,
             is_code=record.running is not None,
             condition=exam.identity.condition,
-            reason=record.reason,
-            notes=record.notes,
+            reason=_for_entrant(record.reason),
+            notes=list(filter(None, map(_for_entrant, record.notes))),
+            file=shlex.quote(attempt.file.name),
             ap=record.ap,
             overview=run and run.overview,
             verdicts=verdicts,
@@ -44,6 +54,12 @@ def feedback_page(
             earlier=[(each.number, each.record.state, each.record.score) for each in earlier],
         )
     )
+
+
+def _for_entrant(text: str) -> str:
+    for advice, instead in _ADVICE.items():
+        text = re.sub(advice, instead, text)
+    return text
 
 
 def practice_cards(practice: SavedRun, words: Callable[[Failure], str]) -> Iterator[Card]:

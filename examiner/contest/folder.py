@@ -40,6 +40,8 @@ class AttemptRecord(Record):
     """What is marked, from the attempt's folder. None if it was refused at sight."""
     running: dict[str, Any] | None = None
     """The limits and the sandbox. None unless it is code."""
+    category: tuple[str, ...] = ()
+    """What `--category` was. It bears on masks alone."""
     reason: str = ""
     """Why it was refused, or how it failed, in words that can be handed out."""
     detail: str = ""

@@ -20,6 +20,7 @@ def hold_contest(
     request: Request,
     executor: Executor,
     again: Sequence[str],
+    category: Sequence[str],
     finished: Callable[[Attempt], None],
 ) -> list[Row]:
     """`again` names those to be marked although unchanged. `finished` hears of each attempt."""
@@ -37,7 +38,8 @@ def hold_contest(
     with marks.held_to(terms):
         request = on_own_copy(request, exam, marks.exam)
         request.choose()  # a damaged copy is refused here, and not in someone's row
-        marking = Marking(marks, request, executor, [*private, hand_ins.resolve()], finished)
+        hidden = [*private, hand_ins.resolve()]
+        marking = Marking(marks, request, executor, hidden, finished, tuple(sorted({*category})))
         attempts = marking.mark(entrants, again)
         rows = rows_of(marks, {e.name: a for e, a in zip(entrants, attempts, strict=True)})
         write_results(marks, terms, rows)

@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,13 +12,14 @@ from typing import Any
 from examiner.contest import failures
 from examiner.contest.exams import practice_for, share_pictures
 from examiner.contest.feedback import entrants_notes, feedback_page, practice_cards
-from examiner.contest.folder import Attempt, MarksFolder
+from examiner.contest.folder import Attempt, AttemptRecord, MarksFolder
 from examiner.contest.hand_ins import HandIn, same_name
 from examiner.contest.results import whole_exam_ap
 from examiner.display.card import Card
 from examiner.errors import OurTrouble, Refusal, plain_text
 from examiner.executors.executor import Candidate, Executor
 from examiner.executors.local import Outcomes
+from examiner.executors.shared_scenes import shared_scenes
 from examiner.executors.task import Job
 from examiner.files import replace_text
 from examiner.isolation.sandbox import require_bubblewrap, sandboxed
@@ -59,15 +61,18 @@ class Marking:
     """What no solution may see."""
     finished: Callable[[Attempt], None]
     """Told of each attempt as it ends."""
+    category: tuple[str, ...] = ()
 
     def mark(self, hand_ins: Sequence[HandIn], again: Collection[str] = ()) -> list[Attempt]:
         """Each hand-in's latest attempt, all finished. Those named in `again` get a new one."""
         forced = set(map(same_name, again))
         attempts = [self._attempt(each, same_name(each.name) in forced) for each in hand_ins]
         begun = [each for each in attempts if each.record.state == "begun"]
-        self._grade([each for each in begun if each.record.running is None])
-        for attempt in (each for each in begun if each.record.running is not None):
-            self._run(attempt)
+        self._grade([each for each in begun if each.record.running is None], self.category)
+        code = [each for each in begun if each.record.running is not None]
+        with shared_scenes(self.marks.exam.parent) if len(code) > 1 else nullcontext() as scenes:
+            for attempt in code:
+                self._run(attempt, replace(self.executor, scenes=scenes))
         return attempts
 
     @cached_property
@@ -90,8 +95,7 @@ class Marking:
     def _attempt(self, hand_in: HandIn, forced: bool) -> Attempt:
         digest = hand_in.digest()
         for last in self.marks.attempts(hand_in.name)[-1:]:
-            is_same = last.record.digest == digest and not forced
-            if is_same and (last.record.running is None or last.record.running == self._running):
+            if last.record.digest == digest and not forced and self._is_as_asked(last.record):
                 return last
         attempt = self.marks.new_attempt(hand_in.name, digest)
         try:
@@ -101,26 +105,38 @@ class Marking:
             self._refuse(attempt, str(refusal), refusal)
         else:
             inner = file.relative_to(attempt.folder).as_posix()
-            attempt.save(file=inner, running=self._running if is_code else None)
+            how = {"running": self._running} if is_code else {"category": self.category}
+            attempt.save(file=inner, **how)
         return attempt
 
-    def _grade(self, attempts: Sequence[Attempt]) -> None:
+    def _is_as_asked(self, record: AttemptRecord) -> bool:
+        if record.running is not None:
+            return record.running == self._running
+        return record.file is None or record.category == self.category
+
+    def _grade(self, attempts: Sequence[Attempt], category: Sequence[str]) -> None:
+        """A hand-in with none of the categories, such as label images, is marked whole."""
         for attempt in attempts:  # files are quick to mark, so a broken-off run is begun again
             shutil.rmtree(attempt.run_folder, ignore_errors=True)
         named = [(each.file, each.run_folder) for each in attempts]
-        results = grade_submissions(named, self.request, self.executor)
+        results = grade_submissions(named, self.request, self.executor, category)
+        without = []
         for attempt, result in zip(attempts, results, strict=True):
             if not isinstance(result, Refusal):
                 self._accept(attempt, result)
             elif isinstance(cause := result.__context__, OSError):  # of our own copy
                 raise cause
+            elif category:  # if it was refused for another cause, it will be again
+                without.append(attempt)
             else:
                 prefix = plain_text(f"{attempt.file}: ")
                 self._refuse(attempt, str(result).removeprefix(prefix), result)
+        if without:
+            self._grade(without, ())
 
-    def _run(self, attempt: Attempt) -> None:
+    def _run(self, attempt: Attempt, executor: Executor) -> None:
         name, entry = attempt.record.name, attempt.file
-        run = self._sit(self.request, entry, attempt.run_folder, name)
+        run = self._sit(self.request, entry, attempt.run_folder, executor, name)
         if isinstance(run, Refusal):
             fault = run.fault if isinstance(run, CannotRun) else None
             self._refuse(attempt, failures.why_stopped(fault, entry) if fault else _CANNOT_RUN, run)
@@ -128,17 +144,19 @@ class Marking:
         cards: list[Card] = []
         if self._practice:  # in a new process, which has seen nothing of the exam
             folder = attempt.folder / "practice"
-            practice = self._sit(self._practice, entry, folder, f"{name}, practice")
+            practice = self._sit(self._practice, entry, folder, executor, f"{name}, practice")
             if not isinstance(practice, Refusal):
                 cards += practice_cards(practice, partial(failures.describe, entry=entry))
         failed = [failure for marks in run.marks() for failure in marks.failures]
         detail = failed[0].reason + where_it_failed(failed[0].traceback) if failed else ""
         self._accept(attempt, run, cards, reason=failures.summed(failed, entry), detail=detail)
 
-    def _sit(self, request: Request, entry: Path, folder: Path, name: str) -> SavedRun | Refusal:
+    def _sit(
+        self, request: Request, entry: Path, folder: Path, executor: Executor, name: str
+    ) -> SavedRun | Refusal:
         """A refusal that is returned is the solution's doing. Our own trouble is raised."""
         asked = replace(request, solution=str(entry))
-        executor = _InOwnFolder(**vars(self.executor), name=name)
+        executor = _InOwnFolder(**vars(executor), name=name)
         try:
             if (folder / SETTINGS).exists():
                 try:

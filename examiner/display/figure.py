@@ -1,12 +1,10 @@
 """An arrangement's card as a picture. Lengths here are inches, from the top left corner."""
 
 import textwrap
-import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +14,7 @@ from examiner.display import plan as plans
 from examiner.display.card import Card, make_card
 from examiner.display.paint import COLOURS
 from examiner.display.panel import Panel
+from examiner.display.plot_style import own_style
 from examiner.display.text import describe_exam, percent, printable
 from examiner.errors import Refusal
 from examiner.runs.saved import SavedRun
@@ -51,12 +50,7 @@ def save_card(run: SavedRun, key: Key, path: Path) -> None:
         raise Refusal(f"The run has no {key.family} {key.number}. Choose from: {exam}.")
     answers = next(each for each in run.answers() if each.key == key)
     card = make_card(exam_of(run).scene(key), marks, answers, run.settings)
-    # The user's own matplotlibrc must not restyle the card, or hand its text to TeX.
-    with (
-        matplotlib.style.context(["default", {"text.parse_math": False}]),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
+    with own_style():
         try:
             draw_card(card, run.settings.solution.name).savefig(path, dpi=120)
         except OSError as error:

@@ -1,11 +1,9 @@
 """A cell's cameras: what each one sees, and where in the zone they fall short."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
@@ -13,6 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 from rich.table import Table
 
+from examiner.display.plot_style import own_style
 from examiner.display.text import literal, percent, printable, table
 from examiner.exam.coverage import STATES, Coverage
 from examiner.picture import Camera
@@ -33,10 +32,7 @@ def coverage_table(coverages: Sequence[Coverage]) -> Table:
 
 
 def save_rig(cell: Cell, scene: Scene, coverages: Sequence[Coverage], path: Path) -> None:
-    # The user's own matplotlibrc must not restyle it, or hand its text to TeX.
-    style = {"text.parse_math": False, "font.size": 9}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
+    with own_style({"font.size": 9}):
         lines = [math.ceil(len(each) / _ACROSS) for each in (scene.views, coverages)]
         heights = [0.4 + 3 * cell.shape[0] / cell.shape[1] * lines[0], 0.8 + 3 * lines[1]]
         figure = Figure(figsize=(12, sum(heights) + 0.3), layout="constrained")

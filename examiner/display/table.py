@@ -105,6 +105,8 @@ def remarks(table: Table, refused: Refused) -> Iterator[str]:
         lacking = [each.name for each in table.circumstances if each.name not in choice.results]
         if lacking and not choice.is_floor:
             yield f"{choice.name} has no mean and no rank, as it has no run for {lacking[0]}."
+        elif choice.rank is None and not choice.is_floor:
+            yield f"{choice.name} has no rank, as a column has no {FIGURES[table.by].label} for it."
     yield from (f"{name} was refused. {why.splitlines()[0]}" for name, why in refused.items())
     yield from table.notes
     if table.exam.count < BLOCK:

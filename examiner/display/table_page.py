@@ -3,13 +3,12 @@
 import base64
 import io
 import math
-import warnings
 
-import matplotlib.style
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from examiner.display import table as tables
+from examiner.display.page import page_templates
+from examiner.display.plot_style import own_style
 from examiner.display.text import printable
 from examiner.ranking.figures import FIGURES
 from examiner.ranking.table import Table
@@ -22,14 +21,8 @@ _UNSIGNED = {"Date": None, "Creator": None}
 
 def table_page(table: Table, refused: tables.Refused) -> str:
     sections = list(tables.sections(table))
-    templates = Environment(
-        loader=PackageLoader("examiner.display"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    return templates.get_template("table.html").render(
+    template = page_templates().get_template("table.html")
+    return template.render(
         sections=sections,
         plots={each.figure: _as_svg(table, each.figure) for each in sections if each.figure},
         remarks=list(tables.remarks(table, refused)),
@@ -38,10 +31,7 @@ def table_page(table: Table, refused: tables.Refused) -> str:
 
 
 def _as_svg(table: Table, figure: str) -> str:
-    # The user's own matplotlibrc must not restyle the plot, or hand its text to TeX.
-    style = {"text.parse_math": False, "svg.hashsalt": "", "font.size": 10}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box
+    with own_style({"svg.hashsalt": "", "font.size": 10}):
         plot(table, figure).savefig(data := io.BytesIO(), format="svg", metadata=_UNSIGNED)
     return "data:image/svg+xml;base64," + base64.b64encode(data.getvalue()).decode()
 

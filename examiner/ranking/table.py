@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from examiner.errors import Refusal
 from examiner.exam.conditions import CONDITIONS
@@ -26,15 +27,17 @@ from examiner.ranking.comparable import (
     marked_again_notes,
     numbered,
     require_comparable,
+    short_names,
 )
 from examiner.ranking.comparison import Estimate, Gap
-from examiner.ranking.figures import FIGURES, figure_for
+from examiner.ranking.figures import FIGURES, PLACES, figure_for
 from examiner.ranking.rank import bootstrap_of, estimate_of, gap_of, per_table
 from examiner.scorecard import Record
 
 FORMAT = 1
 FLOOR = "floor"
 ALWAYS = ("score", "placed", "right")
+_SAME_GLASSES = "In each column, places are of the same glasses: those that all its runs located."
 
 
 class Circumstance(Record):
@@ -123,7 +126,13 @@ def tabulate(
     every = range(len(first.keys))
     bootstrap = bootstrap_of(first, every, per_table(runs[0].exam))
     cells = [(name, at, each) for name, at in columns for each in figures]
-    statistics = [columns[name, at].statistic(each, every) for name, at, each in cells]
+    among = {
+        at: _measured_by_all([c for (_, where), c in columns.items() if where == at], figure)
+        for at in (across if figure in PLACES else ())
+    }
+    statistics = [
+        columns[name, at].statistic(each, every, among.get(at)) for name, at, each in cells
+    ]
     drawn = np.column_stack([bootstrap.measure(statistics, every), bootstrap.resample(statistics)])
     values = dict(zip(cells, drawn, strict=True))
     absent = np.full(1 + RESAMPLES, np.nan)
@@ -174,8 +183,14 @@ def tabulate(
             gap_of(bootstrap, mean(one, figure) - mean(other, figure), 0, figure, one, other)
             for one, other in pairwise(ranked)
         ),
-        notes=(*why, *marked_again_notes(everyone)),
+        notes=(*why, *[_SAME_GLASSES] * bool(among), *marked_again_notes(everyone)),
     )
+
+
+def _measured_by_all(runs: Sequence[Columns], figure: str) -> NDArray[np.bool_]:
+    """Finding only the easy glasses must not win on place. A run with no places is passed over."""
+    known = [~np.isnan(run.measures[figure]) for run in runs]
+    return np.asarray(np.all([each for each in known if each.any()] or known, axis=0))
 
 
 def _is_floor(run: Entrant) -> bool:
@@ -206,6 +221,10 @@ def _names(rows: Sequence[_Row], cameras_differ: bool) -> list[str]:
         if times[names[index]] > 1:
             options = (f" {key}={value}" for key, value in row.first.solution.options.items())
             names[index] += "".join(options)
+    # As a ranking does, call by its folder one run of a solution that others share.
+    alike = [n for n, row in enumerate(rows) if names.count(names[n]) > 1 and len(row.runs) == 1]
+    for index, name in zip(alike, short_names([rows[n].first for n in alike]), strict=True):
+        names[index] = name if rows[index].first.folder else names[index]
     return numbered(names)
 
 

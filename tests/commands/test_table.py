@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import shutil
+from statistics import median
 
+import cv2
 import pytest
 
 import examiner
@@ -230,3 +232,39 @@ def test_cells_that_differ_in_glassware_too_are_columns(home):
     assert [(row["name"], row["rank"], row["column"]) for row in listed[:3]] == [
         ("low.py", "1", column) for column in ("wide", "small", "mean")
     ]
+
+
+def test_a_table_by_place_takes_the_glasses_that_all_found_and_scorecards_have_a_floor(tmp_path):
+    def blobs(picture):
+        count, labels = cv2.connectedComponents((picture.points_mm[..., 2] > 12).view("u1"))
+        return [labels == n for n in range(1, count) if (labels == n).sum() > 30]
+
+    def run(find, condition, **more):
+        choice = {"first": 9000, "count": 2, "family": "ordinary", "cell": "small.toml"}
+        clauses = {"step": "rim-mean", "min_pixels": 20}
+        return examiner.run(find, **choice, condition=condition, set=clauses, **more)
+
+    finds = {"all": blobs, "few": lambda picture: blobs(picture)[:1], "none": lambda picture: []}
+    exact = {name: run(find, "exact") for name, find in finds.items()}
+    noisy = run(blobs, "noisy", out=tmp_path / "noisy")
+    made = examiner.compare(*exact.values(), noisy, by="place")
+    common = [
+        mine["place_mm"]
+        for mine, other in zip(exact["all"].glasses(), exact["few"].glasses(), strict=True)
+        if mine["status"] == other["status"] == "found"
+    ]
+    best, floor = made.choices[0], made.choices[-1]
+    assert best.results["exact"].figures["place_mm"].value == pytest.approx(median(common))
+    assert median(common) != pytest.approx(exact["all"].overall.place_mm.median)
+    assert floor.is_floor
+    assert floor.results["noisy"].figures["score"].value == noisy.overall_floor.score
+    assert floor.results["exact"].figures["score"].value == exact["all"].overall_floor.score
+    shutil.rmtree(tmp_path / "noisy")
+    assert list(examiner.compare(exact["all"], noisy).choices[-1].results) == ["exact"]
+
+
+def test_runs_of_one_solution_are_called_by_their_folders_in_every_form(table, tmp_path):
+    for name in ("before", "after"):
+        shutil.copytree("t/exact/low", tmp_path / name)
+    latex = examine("compare", tmp_path / "before", tmp_path / "after", "--latex").stdout
+    assert "1 before &" in latex and "1 after &" in latex

@@ -14,7 +14,9 @@ from examiner.contest import marking
 from examiner.contest.exams import practice_for
 from examiner.contest.folder import MarksFolder, Terms
 from examiner.errors import OurTrouble
+from examiner.executors import task
 from examiner.runs.request import Request
+from examiner.runs.saved import MARKS
 from examiner.runs.writer import RunWriter
 from support.bop_scenes import write_scene
 from support.program import ABOVE_TABLE, examine, write
@@ -188,3 +190,38 @@ def test_practice_is_never_the_exam_nor_held_out(tmp_path):
     assert practice(first=1, count=4) == [5, 6, 7, 8]
     assert practice(count=1, condition="bar") is None
     assert practice_for(Request(exam=write_scene(tmp_path / "set/test/000002"))) is None
+
+
+def test_category_chooses_among_a_hand_ins_and_feedback_names_no_option(room):
+    glasses = json.loads(room.masks())
+    plates = [each | {"category_id": 7, "score": 0.1} for each in glasses]
+    room.hand_in("mixed.json", json.dumps(glasses + plates))
+    room.hand_in("other.json", json.dumps([each | {"category_id": 3} for each in glasses]))
+    room.hand_in("torn.json", "[{")
+    said = " ".join(room.mark().stderr.split())
+    assert "mixed: Reports of 2 categories" in said and "Choose one with --category" in said
+    assert float(room.table()["mixed"]["score"]) < 1
+    shown = room.page("mixed").partition("</style>")[2]
+    assert "Hand in only the glasses" in shown and "do not believe" in shown and "--" not in shown
+
+    chosen = ["--category", glasses[0]["category_id"], "--category", "cup"]
+    room.mark(*chosen)
+    assert [(row["score"], row["attempt"]) for row in room.table().values()] == [
+        ("1.0", "2"),
+        ("1.0", "2"),
+        ("", "2"),
+    ]
+    assert "Choose from" not in room.page("mixed")
+    assert "0 marked now" in room.mark(*chosen).stderr
+
+
+def test_code_entrants_share_each_scene_and_get_the_marks_of_one_alone(room, monkeypatch):
+    drawn, marker = [], task.Marker
+    monkeypatch.setattr(task, "Marker", lambda s, c: drawn.append(s.key) or marker(s, c))
+    for name in ("ana.py", "bo.py"):
+        room.hand_in(name, ABOVE_TABLE)
+    room.mark(TRUSTED, status=0)
+    assert len(drawn) == len(set(drawn)) == 3 + 3  # the exam, and the practice
+    ana, bo = (room.marks / f"private/entrants/{n}/1/run/{MARKS}" for n in ("ana", "bo"))
+    assert ana.read_bytes() == bo.read_bytes()
+    assert not list(room.marks.glob("private/.*"))
