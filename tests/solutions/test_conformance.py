@@ -73,7 +73,7 @@ def test_it_answers_under_every_open_condition_at_any_size(name, condition):
     assert reports or is_blind
 
 
-@pytest.mark.parametrize("name", [each for each in REGISTERED if each.values != ("trained",)])
+@pytest.mark.parametrize("name", REGISTERED)
 def test_depth_a_little_short_and_saturated_far_points_change_little(name):
     picture = example().picture
     depth_mm = picture.depth_mm - np.float32(0.3)
