@@ -56,7 +56,7 @@ def find_table(picture: Picture) -> Table:
     ).tolist()
     rows, columns = (np.arange(side, dtype=np.float32) for side in depth_mm.shape)
     climb = (across * columns + ahead) + (down * rows)[:, None]
-    u, v = columns / len(columns) * 2 - 1, rows / len(rows) * 2 - 1
+    u, v = (each / np.float32(len(each)) * 2 - 1 for each in (columns, rows))
 
     with np.errstate(all="ignore"):
         # How much nearer than z = 0 each pixel reads, scaled to be a height below the camera.

@@ -51,4 +51,7 @@ def _megabytes(given: object) -> float:
 
 def thread_environment(threads: int) -> dict[str, str]:
     """Settings that keep libraries' threads from fighting the workers. The user's own win."""
-    return {name: os.environ.get(name, str(threads)) for name in _THREAD_VARIABLES}
+    # torch heeds MKL's setting before OpenMP's, so ours would override a lone OMP_NUM_THREADS.
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    usual = asked if asked.isdecimal() else str(threads)
+    return {name: os.environ.get(name, usual) for name in _THREAD_VARIABLES}

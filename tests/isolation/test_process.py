@@ -78,6 +78,14 @@ def test_it_is_loaded_once_a_worker(tmp_path):
     assert lines_in(tmp_path / "loads") == 2
 
 
+def test_the_users_thread_count_reaches_every_library(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "7")
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
+    solution = misbehaving(tmp_path, "print('MKL has', os.environ['MKL_NUM_THREADS'])")
+    examiner.run(solution, arrangement=10038, out=tmp_path / "run")
+    assert "MKL has 7" in (tmp_path / "run/solution.log").read_text()
+
+
 def test_what_it_prints_goes_to_the_log_up_to_a_cap(tmp_path, monkeypatch):
     monkeypatch.setattr("examiner.runs.writer.LOG_BYTES", 500)
     solution = misbehaving(tmp_path, "print('from Python'); os.write(1, b'from C')", "True")
