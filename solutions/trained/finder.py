@@ -12,6 +12,7 @@ from .opaque import find_in_format_1, find_opaque
 from .plan import raised
 from .running import Network
 
+_SURE = 0.8
 _SOLID = 0.8
 """Depth shows less than this share of a clear glass standing above the table."""
 
@@ -41,7 +42,10 @@ class Finder:
         standing = raised(find_table(picture))
         solid = [each for each in self._opaque(picture) if _is_solid(each, standing)]
         taken = np.any([each.mask for each in solid], axis=0) if solid else np.zeros_like(standing)
-        return solid + [each for each in clear if taken[each.mask].mean() < 0.5]
+        rest = [each for each in clear if taken[each.mask].mean() < 0.5]
+        # But among clear glasses, what is opaque is some other thing.
+        surely_clear = sum(each.mask.sum() for each in rest if (each.confidence or 0) > _SURE)
+        return rest if 2 * surely_clear > taken.sum() else solid + rest
 
     def _opaque(self, picture: Picture) -> list[Report]:
         if not self._for_depth:
@@ -55,4 +59,4 @@ class Finder:
 
 
 def _is_solid(report: Report, standing: np.ndarray) -> bool:
-    return bool((report.confidence or 0) > _SOLID and standing[report.mask].mean() > _SOLID)
+    return bool((report.confidence or 0) > _SURE and standing[report.mask].mean() > _SOLID)

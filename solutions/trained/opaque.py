@@ -18,7 +18,8 @@ REACH_MM = 1200
 SURE = 0.75
 """The least mean chance of being glass that a report's pixels must have."""
 SURE_IF_CUT = 0.94
-"""The same for one that is mostly out of frame, where a bottle looks much like a glass."""
+"""The same for one that is mostly out of frame on a cluttered table: it may be a bottle's foot."""
+_CLUTTERED = 0.01
 _FILL_PX = 25
 
 
@@ -38,12 +39,13 @@ def _in_clean_depth(table: Table, network: Network) -> list[Report]:
     votes = network.vote(points)
     if not len(kept := np.flatnonzero(votes[3] > -1.5)):
         return []
+    others = len(pixels) - len(kept)
     pixels, votes, xy_mm = pixels[kept], votes[:, kept], points.xy_mm[:, kept]
     shape = table.height_mm.shape
     return [
         _report(pixels[voters], shape, agreed * sure)
         for voters, agreed in gather(xy_mm + votes[:2], votes[2])
-        if (sure := float(chance(votes[3, voters]).mean())) > _needed(pixels[voters], shape)
+        if (sure := float(chance(votes[3, voters]).mean())) > _needed(pixels[voters], shape, others)
     ]
 
 
@@ -62,10 +64,13 @@ def _in_noisy_depth(
     np.put(labels, pixels[(both < 0.3) & (votes[3] < 0)], NO_GLASS)
     if not len(kept := np.flatnonzero(both >= 0.3)):
         return []
+    others = int(np.count_nonzero(both < 0.1))
     piles = gather((points.xy_mm + votes[:2])[:, kept], votes[2, kept], reach=18)
     for label, (voters, agreed) in enumerate(islice(piles, MOST_GLASSES), 1):
         np.put(labels, pixels[kept[voters]], label)
-        if (sure := float(both[kept[voters]].mean())) > _needed(pixels[kept[voters]], odds.shape):
+        if (sure := float(both[kept[voters]].mean())) > _needed(
+            pixels[kept[voters]], odds.shape, others
+        ):
             confidences[label] = agreed * sure
     return reports_of(settle(spread(labels, _FILL_PX), 5), odds, confidences, shape)
 
@@ -85,7 +90,10 @@ def find_in_format_1(picture: Picture, votes: Network, glass: Network) -> list[R
     return [_report(pixels[voters], surface.read.shape, agreed) for voters, agreed in piles]
 
 
-def _needed(pixels: Indices, shape: tuple[int, ...]) -> float:
+def _needed(pixels: Indices, shape: tuple[int, ...], others: int) -> float:
+    """How sure a report must be, where `others` pixels belong to other objects."""
+    if others < _CLUTTERED * shape[0] * shape[1]:
+        return SURE
     rows, columns = np.divmod(pixels, shape[1])
     on_frame = (rows == 0) | (rows == shape[0] - 1) | (columns == 0) | (columns == shape[1] - 1)
     return SURE_IF_CUT if on_frame.sum() > np.sqrt(len(pixels)) / 2 else SURE
