@@ -92,7 +92,9 @@ def test_a_broken_off_training_resumes_to_the_same_weights(tmp_path, monkeypatch
     trained.train(lesson, tmp_path / "straight", steps=12)
 
     def break_off(task, done, total):
-        seen.extend([done] * task.startswith("Training"))
+        if not task.startswith("Training"):
+            return
+        seen.append(done)
         if seen == [1, 2, 3, 4, 1, 2, 1, 2, 3]:
             raise InterruptedError
 
