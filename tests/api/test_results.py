@@ -138,7 +138,7 @@ def public_things():
                 yield pytest.param(method, id=f"{name}.{inner}")
 
 
-@pytest.mark.parametrize("thing", public_things())
+@pytest.mark.parametrize("thing", list(public_things()))
 def test_each_public_name_gives_its_arguments_and_an_example_that_runs(
     thing, tmp_path, monkeypatch
 ):
