@@ -122,9 +122,10 @@ def tabulate(
         for name, row in named.items()
         for at, run in row.runs.items()
     }
-    first = next(iter(columns.values()))
-    every = range(len(first.keys))
-    bootstrap = bootstrap_of(first, every, per_table(runs[0].exam))
+    # Resamples keep to the kinds, which a run that was not told them does not record.
+    told = max(columns.values(), key=lambda run: len(set(run.kinds)))
+    every = range(len(told.keys))
+    bootstrap = bootstrap_of(told, every, per_table(runs[0].exam))
     cells = [(name, at, each) for name, at in columns for each in figures]
     among = {
         at: _measured_by_all([c for (_, where), c in columns.items() if where == at], figure)

@@ -268,3 +268,16 @@ def test_runs_of_one_solution_are_called_by_their_folders_in_every_form(table, t
         shutil.copytree("t/exact/low", tmp_path / name)
     latex = examine("compare", tmp_path / "before", tmp_path / "after", "--latex").stdout
     assert "1 before &" in latex and "1 after &" in latex
+
+
+def test_intervals_do_not_depend_on_whether_a_run_without_kinds_comes_first(home):
+    write(home / "untold.toml", SMALL + "[glasses]\ntell_kind = false\n")
+    exam = ["--solution=a&b_<i>.py", "--family=ordinary", *QUICK, "--count=20", "--workers=1"]
+    examine("run", *exam, "--cell=small.toml", "--condition=exact", "--out=told")
+    examine("run", *exam, "--cell=untold.toml", "--condition=noisy", "--out=untold")
+    one, other = (
+        rows(examine("compare", *order, "--csv").stdout)
+        for order in (("told", "untold"), ("untold", "told"))
+    )
+    assert {row["column"] for row in one} == {"exact", "noisy", "mean"}
+    assert one == other
