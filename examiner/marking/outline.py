@@ -189,7 +189,10 @@ def _height_doubt(guesses: Guesses, misses: Misses, weights: Doubles) -> Doubles
     """From these points and the kind's proportions, with no help from its height and width."""
     gauge = guesses.gauge * _PROPORTIONS
     information = misses.slopes.transpose(0, 2, 1) * weights[:, None] @ misses.slopes
-    variance = np.linalg.inv(information + gauge.T @ gauge)
+    known = information + gauge.T @ gauge
+    # Points that fix nothing must give a vast doubt, and not a matrix with no inverse.
+    least = 1e-14 * (1 + np.trace(known, axis1=1, axis2=2))
+    variance = np.linalg.inv(known + least[:, None, None] * np.eye(known.shape[-1]))
     doubt_mm: Doubles = np.sqrt(np.abs(variance[:, HEIGHT, HEIGHT]))
     return doubt_mm
 
