@@ -120,12 +120,15 @@ def connect(address: str) -> Any:
             f"--scheduler is {address}; give the scheduler's tcp://HOST:PORT, not a page."
         )
     try:
-        client = Client(address, timeout=WAIT_S, set_as_default=False)
+        client: Any = Client(address, timeout=WAIT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise OurTrouble(
             f"No Dask scheduler answers at {address}: {error}. Start one with `dask scheduler`, "
             "and give its address as tcp://HOST:PORT."
         ) from None
+    # A fetch that we gave up leaves a task behind, whose error the client's own loop would print
+    # whenever it is collected: perhaps long after our last line.
+    client.loop.asyncio_loop.set_exception_handler(lambda loop, context: None)
     try:
         _check_workers(client, address)
     except BaseException:

@@ -1,5 +1,7 @@
 """A real scheduler and workers, on loopback."""
 
+import asyncio
+import gc
 import json
 import os
 import shutil
@@ -190,6 +192,24 @@ def test_losing_the_last_worker_or_the_scheduler_is_a_stop_that_resumes(
     assert (program.returncode, message in err, "--resume" in err) == (2, True, True), err
     assert len(err.splitlines()) <= 4, err
     assert examiner.run(resume=run) == examiner.run(solution, count=15)
+
+
+@pytest.mark.extras
+def test_a_task_that_the_client_left_behind_prints_nothing_when_it_is_collected(cluster, caplog):
+    async def fail():
+        raise RuntimeError("left behind")
+
+    async def abandon():
+        task = asyncio.create_task(fail())
+        await asyncio.wait([task])
+        return [task]
+
+    cluster.add_workers(1)
+    with on_dask.connect(cluster.address) as client:
+        held = client.sync(abandon)
+    held.clear()
+    gc.collect()
+    assert "left behind" not in caplog.text
 
 
 def test_a_result_that_is_lost_with_the_last_worker_is_not_awaited_for_ever(monkeypatch):
