@@ -1,6 +1,6 @@
 """One arrangement: its truth and, apart from that, what was observed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ class Truth:
     """The pixels that a glass, given by its number, would own alone."""
     others: NDArray[np.uint8] | None = None
     """n where `Scene.others[n - 1]` is seen, else 0. None if there are no such objects."""
+    whole_pixels: Sequence[int] | None = None
+    """The size of each silhouette, where that is known without making them."""
 
 
 @dataclass(frozen=True, eq=False)

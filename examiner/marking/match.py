@@ -6,7 +6,7 @@ Pixels are counted on the run-length codes, so an answer's masks are never all u
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,12 +25,14 @@ class PictureTruth:
 
     def __init__(self, view: View, station: int, glasses: int) -> None:
         self.view, self.station, self.shape = view, station, view.shape
-        numbers = range(1, glasses + 1)
-        self.visible = [encode(view.truth.ids == number) for number in numbers]
+        self.visible = [encode(view.truth.ids == number) for number in range(1, glasses + 1)]
         self._coded = as_coco(self.visible, self.shape)
-        self.whole = [encode(view.truth.silhouette(number)) for number in numbers]
         self.visible_pixels = areas(self.visible, self.shape)
-        self.whole_pixels = areas(self.whole, self.shape)
+        self.whole_pixels = view.truth.whole_pixels or areas(self.whole, self.shape)
+
+    @cached_property
+    def whole(self) -> list[str]:
+        return [encode(self.view.truth.silhouette(n)) for n in range(1, len(self.visible) + 1)]
 
     def count(self, codes: Sequence[str]) -> list[tuple[int, list[int]]]:
         """Each mask's pixels, and how many of them each glass owns."""

@@ -43,8 +43,8 @@ def views_of(
         return Observation(depth_mm)
 
     return tuple(
-        View(each.camera, Truth(each.ids, each.silhouette, each.others), partial(observe, index))
-        for index, each in renderings.items()
+        View(camera, Truth(ids, silhouette, others, whole_pixels), partial(observe, index))
+        for index, (camera, _, ids, silhouette, whole_pixels, others) in renderings.items()
     )
 
 

@@ -7,83 +7,48 @@ quadratic. That step cannot pass the surface, and a few of them reach it.
 A miss is NaN, so callers silence NumPy's warnings.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from examiner.picture import Floats, Mask
-from examiner.world.quadrics import Patch
+from examiner.picture import Floats
+from examiner.world.parts import Parts
+from examiner.world.quadrics import Entries, Patches
+from examiner.world.rays import Indices
 
 SETTLED_MM = 0.02
 """A ray whose last step was shorter than this has arrived."""
 _MOST_STEPS = 40
 
 
-def settle(pictures: Sequence[Sequence[Patch]]) -> None:
-    """Take the patches' depths on from the quadrics to the bowls and feet within them."""
-    bowls, feet = (
-        [p for each in pictures for p in each if p.part.shape == s] for s in ("bowl", "foot")
-    )
-    _settle(bowls)
-    above = {(id(bowl.rays), bowl.number): bowl for bowl in bowls}
-    for foot in feet:
-        if bowl := above.get((id(foot.rays), foot.number)):
-            _leave_out_behind(bowl, foot)
-    _settle(feet)
-    for foot in feet:  # rounding may sink its very edge into the table
-        np.minimum(foot.depth, foot.rays.table[foot.box], out=foot.depth)
-
-
-def _leave_out_behind(front: Patch, back: Patch) -> None:
-    """What its own bowl hides of a foot is no part of the picture, and adds no silhouette."""
-    shared = [
-        (max(a.start, b.start), min(a.stop, b.stop))
-        for a, b in zip(front.box, back.box, strict=True)
-    ]
-    if all(start < stop for start, stop in shared):
-        near, far = (
-            patch.depth[
-                tuple(
-                    slice(a - own.start, b - own.start)
-                    for (a, b), own in zip(shared, patch.box, strict=True)
-                )
-            ]
-            for patch in (front, back)
-        )
-        far[near <= far] = np.nan
-
-
-def _settle(patches: Sequence[Patch]) -> None:
-    if not patches:
+def settle(entries: Entries, counts: Indices, parts: Parts, patches: Patches) -> None:
+    """Take the depths on from the quadrics to the bowls and feet within them."""
+    cameras = len(counts) // len(parts.glass)
+    bowls, feet = parts.first_bowl * cameras, parts.first_foot * cameras
+    if bowls == feet:
         return
-    pending = [_pending(patch) for patch in patches]
-    counts = [int(np.count_nonzero(each)) for each in pending]
-    ends = np.cumsum(counts).tolist()
-    spans = [slice(end - count, end) for end, count in zip(ends, counts, strict=True)]
-    state = np.repeat(np.array(list(map(_in_own_units, patches)), np.float32).T, counts, axis=1)
-    given = np.empty((4, ends[-1]), np.float32)
-    for patch, unsettled, span in zip(patches, pending, spans, strict=True):
-        for row, plane in zip(given, (*patch.rays.planes[:, *patch.box], patch.depth), strict=True):
-            row[span] = plane[unsettled]
-    state[4:] *= given
-    met = _creep(state, bowls=patches[0].part.shape == "bowl")
-    for patch, unsettled, span in zip(patches, pending, spans, strict=True):
-        patch.depth[unsettled] = met[span]
+    pending = entries.depth > 0
+    if entries.by_end is not None:  # seen from above, the quadric's flat end is the part's own
+        pending &= ~(entries.by_end & (patches.drops[1] <= 0).repeat(counts))
+    units, starts = _in_own_units(parts, patches), [0, *counts.cumsum().tolist()]
+    for first, last in ((bowls, feet), (feet, len(counts))):
+        span = slice(starts[first], starts[last])
+        depth = entries.depth[span]
+        if len(left := pending[span].nonzero()[0]):
+            state = units[:, first:last].repeat(counts[first:last], axis=1)
+            state[4:7] *= entries.rays[:, span].astype(np.float32)
+            state[7] = depth
+            if len(left) < len(depth):
+                state = state.take(left, axis=1)
+            depth[left] = _creep(state, bowls=first == bowls)
 
 
-def _pending(patch: Patch) -> Mask:
-    hit: Mask = patch.depth > 0
-    # Seen from above, the quadric's flat end is the part's own.
-    return hit & ~patch.by_end if patch.rays.origin[2] >= patch.part.high_mm else hit
-
-
-def _in_own_units(patch: Patch) -> tuple[float, ...]:
+def _in_own_units(parts: Parts, patches: Patches) -> Floats:
     """The stem, the camera and a mm, where the part swells by 1 from its stem and is 1 high."""
-    part, (x, y, z) = patch.part, patch.rays.origin
-    stem, widest = sorted((part.low_radius_mm, part.high_radius_mm))
-    across, up = 1 / (widest - stem), 1 / (part.high_mm - part.low_mm)
-    x, y, z = (x - part.x_mm) * across, (y - part.y_mm) * across, (z - part.low_mm) * up
-    return stem * across, x, y, z, across, across, up, 1
+    scales = np.ones((8, len(parts.glass)))
+    scales[4:6], scales[6] = 1 / parts.swells[:, 1], 1 / (parts.cones[:, 3] - parts.cones[:, 2])
+    scales[0], scales[1:4] = parts.swells[:, 0] * scales[4], scales[4:7]
+    units = scales.repeat(len(patches.c) // len(parts.glass), axis=1)
+    units[1:4] *= patches.origins
+    return units.astype(np.float32)
 
 
 def _creep(state: Floats, *, bowls: bool) -> Floats:

@@ -9,8 +9,7 @@ import numpy as np
 
 from examiner.picture import Floats
 from examiner.world.others import Other
-from examiner.world.quadrics import Box
-from examiner.world.rays import Rays
+from examiner.world.rays import Box, Rays
 
 _SEAM_MM = 1e-6
 """Surfaces reach this far past their ends, so that no ray slips between two."""

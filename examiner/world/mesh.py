@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.world.glass import Glass
-from examiner.world.parts import parts_of
+from examiner.world.glass import FOOT_TOP, Glass
 
 
 def mesh_of(glass: Glass, facets: int = 96) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
@@ -33,10 +32,10 @@ def mesh_of(glass: Glass, facets: int = 96) -> tuple[NDArray[np.float64], NDArra
 
 def _ring_heights_mm(glass: Glass, steps: int) -> NDArray[np.float64]:
     even = np.arange(1, steps + 1) / steps
+    if glass.stem_top is None:
+        return np.array([0, glass.height_mm], np.float64)
+    height = glass.height_mm
+    foot, stem = FOOT_TOP * height, glass.stem_top * height
     # A bowl widens as the root of its height, so squares space its rings evenly in radius.
-    shares = {"wall": even[-1:], "foot": even, "bowl": even**2}
-    rings = [
-        part.low_mm + (part.high_mm - part.low_mm) * shares[part.shape]
-        for part in reversed(parts_of(glass))
-    ]
-    return np.concatenate([[0.0], *rings])
+    parts = (0, foot, even), (foot, stem, even[-1:]), (stem, height, even**2)
+    return np.concatenate([[0.0], *(low + (high - low) * shares for low, high, shares in parts)])

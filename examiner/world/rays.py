@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from examiner.picture import Camera, Floats, ray_matrix
 
 Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Shape = tuple[int, int]
+Box = tuple[slice, slice]
+"""Columns, then rows."""
 
 _POWERS = ((1, 0), (0, 1), (0, 0))
 """Of column and row, in each of a pixel's three coordinates."""
@@ -18,10 +22,10 @@ class Rays(NamedTuple):
     """A camera's rays, which advance 1 a mm of depth. Arrays of pixels are (columns, rows)."""
 
     origin: tuple[float, float, float]
+    projection: Doubles
+    """3×4: from a point of the world to its column, row and 1, times its depth."""
     terms: Doubles
-    """A ray's xx, yy, zz, xy, xz, yz, x, y and z, each as 3×3 factors of the powers below."""
-    column_powers: Doubles
-    row_powers: Doubles
+    """A ray's xx, yy, zz, xy, xz, yz, x, y and z, as 3×3 factors of powers of column and row."""
     planes: Floats
     """Of x, y and z."""
     climb: Doubles | None
@@ -31,13 +35,14 @@ class Rays(NamedTuple):
     deepest: float
 
 
-def rays_of(camera: Camera, shape: tuple[int, int]) -> Rays:
+def rays_of(camera: Camera, shape: Shape) -> Rays:
     return _rays(tuple(camera.matrix.ravel().tolist()), tuple(camera.pose.ravel().tolist()), shape)
 
 
 @lru_cache(maxsize=8)
-def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, int]) -> Rays:
-    x, y, z = ray_matrix(Camera(np.reshape(matrix, (3, 3)), np.reshape(pose, (4, 4))))
+def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: Shape) -> Rays:
+    camera = Camera(np.reshape(matrix, (3, 3)), np.reshape(pose, (4, 4)))
+    x, y, z = ray_matrix(camera)
     one = np.array([0, 0, 1])
     pairs = [(x, x), (y, y), (z, z), (x, y), (x, z), (y, z), (x, one), (y, one), (z, one)]
     terms = np.zeros((9, 3, 3))
@@ -49,9 +54,8 @@ def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, 
     table = np.where(rays[2] < 0, -pose[11] / rays[2], np.inf).astype(np.float32)
     return Rays(
         origin=(pose[3], pose[7], pose[11]),
+        projection=camera.matrix @ camera.pose[:3, :3].T @ np.c_[np.eye(3), -camera.pose[:3, 3]],
         terms=terms.reshape(9, 9),
-        column_powers=columns,
-        row_powers=rows.T.copy(),
         planes=rays.astype(np.float32),
         climb=None if (rays[2] == -1).all() else rays[2].copy(),
         table=table,

@@ -3,8 +3,7 @@
 Pictures are stored by column, the order of run-length codes, so masks never need transposing.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,19 +12,19 @@ from numpy.typing import NDArray
 
 from examiner.picture import Camera, Floats, Mask
 from examiner.world.curves import settle
+from examiner.world.frames import Frames, Sides
 from examiner.world.glass import Glass
 from examiner.world.lathe import meet
 from examiner.world.others import Other
-from examiner.world.parts import Part, parts_of
-from examiner.world.quadrics import Box, Patch, enter
-from examiner.world.rays import Rays, rays_of
+from examiner.world.parts import Parts, parts_of
+from examiner.world.quadrics import Patches, enter, patches_of
+from examiner.world.rays import Rays, Shape, rays_of
+from examiner.world.spans import Spans, boxes_of, count_on, spans_of
 
-Shape = tuple[int, int]
-
-_SIDES = 16
-_ANGLES = np.arange(_SIDES) * 2 * np.pi / _SIDES
-_AROUND = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES]) / np.cos(np.pi / _SIDES)
-"""A polygon that holds the unit circle."""
+_MOST_COLUMNS = 100_000
+"""Of all glasses in all pictures that are drawn together, which bounds the memory."""
+_NONE = np.zeros(0, np.intp)
+_NO_SIDES = Sides(_NONE, _NONE, np.zeros(0, np.float32))
 
 
 class Rendering(NamedTuple):
@@ -37,6 +36,8 @@ class Rendering(NamedTuple):
     """0 for no glass, else the glass's number."""
     silhouette: Callable[[int], Mask]
     """The pixels that a glass, given by its number, would own alone."""
+    whole_pixels: list[int]
+    """The size of each silhouette."""
     others: NDArray[np.uint8] | None = None
     """n where the nth other object is seen, else 0. None if there are none."""
 
@@ -56,83 +57,70 @@ def render_all(
     others: Sequence[Other] = (),
 ) -> tuple[Rendering, ...]:
     """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
-    parts = [(n, part) for n, glass in enumerate(glasses, 1) for part in parts_of(glass)]
+    if len(cameras) > 1 and len(glasses) * len(cameras) * shape[1] > _MOST_COLUMNS:
+        return tuple(render_all(glasses, [each], shape, far_mm, others)[0] for each in cameras)
+    renderings = []
     with np.errstate(all="ignore"):
         bundles = [rays_of(camera, shape) for camera in cameras]
-        pictures = [
-            [enter(*part, box, rays) for part, box in zip(parts, boxes, strict=True) if box]
-            for rays, boxes in zip(
-                bundles, _boxes([p for _, p in parts], cameras, shape), strict=True
-            )
-        ]
-        settle(pictures)
-        hulls = [Part("wall", o.x_mm, o.y_mm, 0, o.height_mm, *[o.reach_mm] * 2) for o in others]
-        boxes = _boxes(hulls, cameras, shape) if others else [[]] * len(cameras)
-        return tuple(
-            _compose(patches, list(zip(others, own, strict=True)), camera, rays, far_mm)
-            for patches, own, camera, rays in zip(pictures, boxes, cameras, bundles, strict=True)
-        )
+        frames = _frames(glasses, bundles, shape)
+        whole_pixels = frames.whole_pixels(any(glass.stem_mm for glass in glasses))
+        for index, (rays, depth, ids) in enumerate(zip(bundles, *frames.painted(), strict=True)):
+            seen = _put_others(others, rays, depth, ids).T if others else None
+            if rays.deepest > far_mm:
+                depth[depth > far_mm] = np.nan
+            alone = partial(frames.silhouette, index), whole_pixels[index]
+            renderings.append(Rendering(cameras[index], depth.T, ids.T, *alone, seen))
+    return tuple(renderings)
 
 
-def _boxes(
-    parts: Sequence[Part], cameras: Sequence[Camera], shape: Shape
-) -> Iterator[list[Box | None]]:
-    """For each camera and part, the pixels that could show it."""
-    ends = np.array([part.cone() for part in parts]).reshape(-1, 2, 4).transpose(2, 0, 1)[..., None]
-    corners = (ends[:3] + ends[3] * _AROUND[:, None, None]).reshape(3, -1)
-    for camera in cameras:
-        seen = camera.matrix @ camera.pose[:3, :3].T @ (corners - camera.pose[:3, 3:])
-        seen = seen.reshape(3, -1, 2 * _SIDES)
-        pixels, ahead = seen[:2] / seen[2], (seen[2] > 1e-6).sum(axis=1)
-        extents = zip(*pixels.min(axis=2).tolist(), *pixels.max(axis=2).tolist(), strict=True)
-        yield [_box(*each, shape) for each in zip(extents, ahead.tolist(), strict=True)]
+def _frames(glasses: Sequence[Glass], cameras: Sequence[Rays], shape: Shape) -> Frames:
+    if not glasses:
+        return Frames(cameras, shape, Spans(*[_NONE] * 4), np.zeros(0), _NO_SIDES)
+    parts = parts_of(glasses)
+    patches = patches_of(parts, cameras)
+    lids, rest, all_lidded = spans_of(parts, patches, boxes_of(parts.cones, cameras, shape), shape)
+    met = [_sides(each, parts, patches, cameras, ends=not all_lidded) for each in rest.pieces()]
+    sides = (
+        met[0] if len(met) == 1 else Sides(*map(np.concatenate, zip(_NO_SIDES, *met, strict=True)))
+    )
+    drops = patches.drops[1].reshape(-1, len(cameras))[parts.tops].ravel()
+    return Frames(cameras, shape, lids, drops, sides)
 
 
-def _box(extent: tuple[float, ...], corners_ahead: int, shape: Shape) -> Box | None:
-    if corners_ahead < 2 * _SIDES:  # a part that reaches behind the camera has no bounded image
-        return (slice(0, shape[1]), slice(0, shape[0])) if corners_ahead else None
-    left, top = max(math.ceil(extent[0]), 0), max(math.ceil(extent[1]), 0)
-    right = min(math.floor(extent[2]) + 1, shape[1])
-    bottom = min(math.floor(extent[3]) + 1, shape[0])
-    return (slice(left, right), slice(top, bottom)) if left < right and top < bottom else None
-
-
-def _compose(
-    patches: list[Patch],
-    others: list[tuple[Other, Box | None]],
-    camera: Camera,
-    rays: Rays,
-    far_mm: float,
-) -> Rendering:
-    depth, ids = rays.table.copy(), np.zeros(rays.table.shape, np.uint8)
-    # A tie goes to what is drawn later: to a glass over the table, and to the lower number.
-    for patch in reversed(patches):
-        nearer = patch.depth <= depth[patch.box]
-        np.copyto(depth[patch.box], patch.depth, where=nearer)
-        np.copyto(ids[patch.box], patch.number, where=nearer)
-    seen = _put_others(others, rays, depth, ids).T if others else None
-    if rays.deepest > far_mm:
-        depth[depth > far_mm] = np.nan
-    return Rendering(camera, depth.T, ids.T, partial(_silhouette, patches, ids.shape), seen)
+def _sides(
+    spans: Spans, parts: Parts, patches: Patches, cameras: Sequence[Rays], *, ends: bool
+) -> Sides:
+    count, (columns, rows) = len(cameras), cameras[0].table.shape
+    counts = np.zeros(len(patches.c), np.intp)
+    np.add.at(counts, spans.owner, spans.length)
+    column, row = spans.column.repeat(spans.length), count_on(spans.row, spans.length)
+    entries = enter(patches, counts, column, row, ends=ends)
+    settle(entries, counts, parts, patches)
+    part, camera = np.divmod(np.arange(len(counts)), count)
+    first_foot = parts.first_foot * count
+    if feet := counts[first_foot:].sum():  # rounding may sink a foot's very edge into the table
+        drops = patches.drops[0, first_foot:].repeat(counts[first_foot:])
+        table, depth = (drops / entries.rays[2, -feet:]).astype(np.float32), entries.depth[-feet:]
+        np.minimum(depth, table, out=depth, where=table > 0)
+    column *= rows
+    column += row
+    column += (camera * (columns * rows)).repeat(counts)
+    sides = Sides((parts.glass[part] * count + camera).repeat(counts), column, entries.depth)
+    hit = (entries.depth > 0).nonzero()[0]
+    return sides if len(hit) == len(row) else Sides(*(each.take(hit) for each in sides))
 
 
 def _put_others(
-    others: list[tuple[Other, Box | None]], rays: Rays, depth: Floats, ids: NDArray[np.uint8]
+    others: Sequence[Other], rays: Rays, depth: Floats, ids: NDArray[np.uint8]
 ) -> NDArray[np.uint8]:
     """Draw them over `depth` and `ids` where they are nearer, and say which is seen where."""
     seen = np.zeros_like(ids)
-    for number, (other, box) in enumerate(others, 1):
-        if box:
-            own = meet(other, box, rays)
-            nearer = own < depth[box]
-            for plane, value in ((depth, own), (ids, 0), (seen, number)):
-                np.copyto(plane[box], value, where=nearer)
+    cones = np.array([(o.x_mm, o.y_mm, 0, o.height_mm, o.reach_mm, o.reach_mm) for o in others])
+    starts, stops, _ = boxes_of(cones, [rays], (ids.shape[1], ids.shape[0]))
+    for index, other in enumerate(others):
+        columns, rows = map(slice, starts[:, index], stops[:, index])
+        own = meet(other, box := (columns, rows), rays)
+        nearer = own < depth[box]
+        for plane, value in ((depth, own), (ids, 0), (seen, index + 1)):
+            np.copyto(plane[box], value, where=nearer)
     return seen
-
-
-def _silhouette(patches: list[Patch], size: tuple[int, ...], number: int) -> Mask:
-    whole = np.zeros(size, bool)
-    for patch in patches:
-        if patch.number == number:
-            whole[patch.box] |= patch.depth > 0
-    return whole.T
