@@ -16,6 +16,8 @@ from examiner.scene import Key
 from examiner.scorecard import Failure, Record
 
 Shape = tuple[int, int]
+Box = tuple[slice, slice]
+"""Rows, then columns."""
 
 
 def encode(mask: NDArray[Any]) -> str:
@@ -28,6 +30,12 @@ def decode(counts: str, shape: Shape) -> Mask:
     """hotcoco pads runs that fall short, so a stranger's must be checked before they come here."""
     mask: Mask = rle.decode({"size": shape, "counts": counts}).view(bool)
     return mask
+
+
+def box_of(counts: str, shape: Shape) -> Box:
+    """It holds the mask. A stranger's empty runs can make it wider than it need be."""
+    left, top, width, height = map(int, rle.to_bbox({"size": shape, "counts": counts}).tolist())
+    return slice(top, top + height), slice(left, left + width)
 
 
 def as_coco(codes: Iterable[str], shape: Shape) -> list[dict[str, Any]]:
@@ -58,10 +66,16 @@ class CodedReport(NamedTuple):
 
 
 def _by_name(reports: Iterable[CodedReport], info: Any) -> list[dict[str, Any]]:
-    named = (report._asdict() for report in reports)
-    if info.exclude_defaults:
-        return [{key: value for key, value in each.items() if value is not None} for each in named]
-    return list(named)
+    named = []
+    with_none = not info.exclude_defaults
+    for mask, asserted, confidence in reports:
+        each: dict[str, Any] = {"mask": mask}
+        named.append(each)
+        if with_none or asserted is not None:
+            each["asserted"] = asserted
+        if with_none or confidence is not None:
+            each["confidence"] = confidence
+    return named
 
 
 class Answer(Record):

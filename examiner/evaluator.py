@@ -21,13 +21,11 @@ from examiner.answers import Answer, Answers
 from examiner.identity import ExamIdentity, Span
 from examiner.marking.coco import CocoPicture, CocoTally
 from examiner.marking.contract import Contract, is_under
-from examiner.marking.mark import Marker
+from examiner.marking.mark import Labels, Marker
 from examiner.marking.notes import LOW_CONFIDENCE, notes_on_answers, notes_on_exam
-from examiner.marking.summary import Tally, joined
+from examiner.marking.summary import Entry, Tally, joined
+from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks, FamilyMarks, Overview, SolutionIdentity
-
-Labels = tuple[tuple[tuple[str, bool], ...], ...]
-"""For each station, each true mask and whether its glass is ignored: what AP is measured on."""
 
 _MOST_STATIONS = 1 << 20
 
@@ -51,12 +49,46 @@ def mark(marker: Marker, pictures: Sequence[Answer] | None) -> Marked:
         Answers(family=family, number=number, pictures=given),
         marker.floor if pictures is None else marker.mark(given),
         marker.floor,
-        tuple(
-            tuple([(report.mask, n in marker.ignored) for n, report in perfect.items()])
-            for perfect in marker.perfect
-        ),
+        marker.labels,
         marker.scene.recipe,
     )
+
+
+class Summand(NamedTuple):
+    """All that summing needs of a marked arrangement, as plain values."""
+
+    key: Key
+    marks: Entry
+    floor: Entry
+    doubts: dict[str, int]
+    taken: dict[str, int]
+    unsure: int
+    coco: list[CocoPicture]
+
+    @classmethod
+    def of(
+        cls, marked: Marked, contract: Contract, coco: bool, floor: Entry | None = None
+    ) -> "Summand":
+        """`floor` spares making it again for each set of answers to a scene."""
+        marks, answers = marked.marks, marked.answers.pictures
+        pairs = zip(answers, marked.labels, strict=True) if coco else ()
+        return cls(
+            marks.key,
+            Entry.of(marks),
+            floor or Entry.of(marked.floor),
+            marks.doubt_reasons,
+            marks.taken_for_glasses,
+            sum([is_under(r.confidence, LOW_CONFIDENCE) for a in answers for r in a.reports]),
+            [_coco_picture(answer, true, contract) for answer, true in pairs],
+        )
+
+
+def _coco_picture(
+    answer: Answer, true: Sequence[tuple[str, bool]], contract: Contract
+) -> CocoPicture:
+    whole, size = contract.extent == "whole", answer.size
+    claimed = [(r.mask if whole else r.seen(size), r.confidence) for r in answer.reports]
+    return CocoPicture(size, true, claimed)
 
 
 class _Family:
@@ -86,21 +118,20 @@ class Evaluation:
         self._families = {name: _Family(each) for name, each in spans.items()}
         self._unsure = 0
 
-    def add(self, marked: Marked) -> None:
-        answers, marks, floor, labels, _ = marked
-        family = self._families[marks.family]
-        at, rank = family.places(marks.number)
-        family.marks.add(marks, at)
-        family.floor.add(floor, at)
-        if marks.doubt_reasons or marks.taken_for_glasses:
-            family.doubts.update(marks.doubt_reasons)
-            family.taken.update(marks.taken_for_glasses)
-        for answer in answers.pictures:
-            self._unsure += sum([is_under(r.confidence, LOW_CONFIDENCE) for r in answer.reports])
-        if self._coco:
-            first = rank * _MOST_STATIONS + 1  # AP owes nothing to the order asked for
-            for image_id, pair in enumerate(zip(answers.pictures, labels, strict=True), first):
-                family.coco.add(image_id, self._coco_picture(*pair))
+    def add(self, marked: Marked | Summand) -> None:
+        if isinstance(marked, Marked):
+            marked = Summand.of(marked, self.contract, self._coco)
+        family = self._families[marked.key.family]
+        at, rank = family.places(marked.key.number)
+        family.marks.add(marked.marks, at)
+        family.floor.add(marked.floor, at)
+        if marked.doubts or marked.taken:
+            family.doubts.update(marked.doubts)
+            family.taken.update(marked.taken)
+        self._unsure += marked.unsure
+        first = rank * _MOST_STATIONS + 1  # AP owes nothing to the order asked for
+        for image_id, picture in enumerate(marked.coco, first):
+            family.coco.add(image_id, picture)
 
     def overview(self, solution: SolutionIdentity, notes: Iterable[str] = ()) -> Overview:
         """Call it once, when every arrangement has been added."""
@@ -123,11 +154,6 @@ class Evaluation:
             overall_floor=overall_floor,
             families=families,
         )
-
-    def _coco_picture(self, answer: Answer, true: Sequence[tuple[str, bool]]) -> CocoPicture:
-        whole, size = self.contract.extent == "whole", answer.size
-        claimed = [(r.mask if whole else r.seen(size), r.confidence) for r in answer.reports]
-        return CocoPicture(size, true, claimed)
 
     def _figures(self, family: _Family) -> FamilyMarks:
         return FamilyMarks(

@@ -110,20 +110,17 @@ def ray_matrix(camera: Camera) -> NDArray[np.float64]:
     return camera.pose[:3, :3] @ np.linalg.inv(camera.matrix)
 
 
-def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> tuple[Floats, ...]:
-    """World x, y and z of each pixel's ray, per mm of depth: read-only, stored by column."""
+def pixel_rays(camera: Camera, shape: tuple[int, ...]) -> Floats:
+    """(3, rows, columns): each pixel's ray in the world, per mm of depth. Read-only, by column."""
     return _rays(tuple(camera.matrix.ravel().tolist()), tuple(camera.pose.ravel().tolist()), shape)
 
 
 @lru_cache(maxsize=8)
-def _rays(
-    matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, ...]
-) -> tuple[Floats, ...]:
+def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, ...]) -> Floats:
     turn = ray_matrix(Camera(np.reshape(matrix, (3, 3)), np.reshape(pose, (4, 4))))
-    rows, columns = np.ogrid[: shape[0], : shape[1]]
-    planes = tuple(
-        np.asfortranarray(a * columns + b * rows + c, dtype=np.float32) for a, b, c in turn
-    )
-    for plane in planes:
-        plane.flags.writeable = False
-    return planes
+    columns, rows = np.ogrid[: shape[1], : shape[0]]
+    planes = np.empty((3, shape[1], shape[0]), np.float32)
+    for plane, (a, b, c) in zip(planes, turn, strict=True):
+        plane[:] = a * columns + b * rows + c
+    planes.flags.writeable = False
+    return planes.transpose(0, 2, 1)

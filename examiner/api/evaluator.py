@@ -2,13 +2,13 @@
 
 import reprlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from examiner.answers import Answer
 from examiner.api.arguments import check_types
 from examiner.api.scorecard import Scorecard
 from examiner.errors import Refusal, counted, reading, warn
-from examiner.evaluator import Evaluation, Marked, mark
+from examiner.evaluator import Evaluation, Summand, mark
 from examiner.formats.names import PictureRef
 from examiner.marking.contract import Contract
 from examiner.marking.mark import Marker
@@ -17,9 +17,15 @@ from examiner.picture import Picture
 from examiner.plugins.solver import answer_of
 from examiner.runs.request import Request
 from examiner.scene import Key
-from examiner.scorecard import SolutionIdentity
+from examiner.scorecard import ArrangementMarks, SolutionIdentity
 from examiner.settings import AnyPath
 from examiner.world.cell import Cell
+
+
+class _Done(NamedTuple):
+    summand: Summand
+    marks: ArrangementMarks
+    floor: ArrangementMarks
 
 
 class Evaluator:
@@ -76,7 +82,7 @@ class Evaluator:
         for ref in self._refs.values():
             self._stations.setdefault(ref.key, []).append(ref)
         self._answers: dict[str, Answer] = {}
-        self._marked: dict[Key, Marked] = {}
+        self._marked: dict[Key, _Done] = {}
         self._cache = _Cache(cache_mb * 2**20)
 
     def __len__(self) -> int:
@@ -183,7 +189,7 @@ class Evaluator:
         evaluation = Evaluation(identity, self._contract, self._coco)
         marked = [self._marked.get(key) or self._mark(key) for key in identity.keys()]
         for each in marked:
-            evaluation.add(each)
+            evaluation.add(each.summand)
         overview = evaluation.overview(SolutionIdentity(name=self._name), notes)
         card = Scorecard.of(overview, (each.marks for each in marked))
         card._floor = tuple(each.floor for each in marked)
@@ -210,10 +216,12 @@ class Evaluator:
                 "epochs and before an evaluator is handed to other processes."
             )
 
-    def _mark(self, key: Key) -> Marked:
+    def _mark(self, key: Key) -> _Done:
         refs = self._stations[key]
         answers = [self._answers.get(ref.stem) or Answer(size=ref.shape) for ref in refs]
-        return mark(self._marker(key), answers)
+        marked = mark(marker := self._marker(key), answers)
+        summand = Summand.of(marked, self._contract, self._coco, marker.floor_entry)
+        return _Done(summand, marked.marks, marked.floor)
 
     def _marker(self, key: Key) -> Marker:
         if (marker := self._cache.get(key)) is None:

@@ -25,6 +25,7 @@ class Candidate(NamedTuple):
     contract: Contract
     answers: Iterable[Answers] | None = None
     """In the exam's order. None for the job's solution, or the floor."""
+    coco: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,10 @@ class Executor:
 
 
 def _attempts(candidate: Candidate) -> Iterator[Attempt]:
-    if candidate.answers is None:
-        return repeat(Attempt(candidate.contract))
-    return (Attempt(candidate.contract, each.pictures) for each in candidate.answers)
+    contract, answers, coco = candidate
+    if answers is None:
+        return repeat(Attempt(contract, None, coco))
+    return (Attempt(contract, each.pictures, coco) for each in answers)
 
 
 def _is_daemon() -> bool:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import queue
 import signal
 import sys
@@ -95,7 +96,8 @@ def pool_of(job: Job, size: int) -> Iterator[Work]:
     def work(batch: Batch) -> list[Outcome]:
         try:
             started.result()
-            outcomes: list[Outcome] = pool.submit(_work, batch).result()
+            # Pickled here, since loky's own pickler calls back into Python for every object.
+            outcomes: list[Outcome] = pickle.loads(pool.submit(_work, pickle.dumps(batch)).result())
         except BrokenExecutor:
             raise OurTrouble("A worker's process was ended, perhaps for want of memory.") from None
         return outcomes
@@ -136,8 +138,8 @@ def _begin(job: Job, lifeline: Any) -> None:
     threading.Thread(target=_leave_with_parent, args=(lifeline,), daemon=True).start()
 
 
-def _work(batch: Batch) -> list[Outcome]:
-    return _own[0].work(batch)
+def _work(batch: bytes) -> bytes:
+    return pickle.dumps(_own[0].work(pickle.loads(batch)))
 
 
 def _leave_with_parent(lifeline: Any) -> None:

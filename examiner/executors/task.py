@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from examiner.answers import Answer
-from examiner.evaluator import Marked, mark
+from examiner.evaluator import Summand, mark
 from examiner.exam.protocol import Exam
+from examiner.executors.lines import Lines
 from examiner.executors.shared_scenes import SharedScenes
 from examiner.isolation.solver import Isolation, OwnProcess
 from examiner.marking.contract import Contract
@@ -15,6 +16,7 @@ from examiner.marking.mark import Marker
 from examiner.plugins.solution import Solution
 from examiner.plugins.solver import InProcess, Solver
 from examiner.scene import Key
+from examiner.scorecard import Failure
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Attempt(NamedTuple):
     contract: Contract
     pictures: Sequence[Answer] | None = None
     """None asks the job's solution or, if it has none, takes the floor's."""
+    coco: bool = False
 
 
 class Task(NamedTuple):
@@ -44,8 +47,11 @@ class Task(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    marked: list[Marked]
-    """One for each attempt."""
+    lines: list[Lines]
+    summands: list[Summand]
+    """One of each for each attempt."""
+    failures: Sequence[Failure | None] = ()
+    """The solution's, for each picture."""
     printed: str = ""
     cpu_seconds: float = 0.0
     seconds: Sequence[float] = ()
@@ -78,15 +84,20 @@ class Worker:
         markers = {first: kept or Marker(exam.scene(task.key), first)}
         scene = markers[first].scene
         asked = solver.answer(scene) if solver else None
-        marked = []
-        for contract, given in task.attempts:
+        lines, summands = [], []
+        alike: dict[tuple[Marker, bool], Lines] = {}
+        for contract, given, coco in task.attempts:
             if (marker := markers.get(contract)) is None:
                 marker = markers[contract] = Marker(scene, contract)
-            marked.append(mark(marker, given or asked))
+            marked = mark(marker, given or asked)
+            alike[marker, coco] = Lines.of(marked, coco, alike.get((marker, coco)))
+            lines.append(alike[marker, coco])
+            summands.append(Summand.of(marked, contract, coco, marker.floor_entry))
         if shared and solver and not kept:
             shared.keep(exam, markers[first])
         if solver is None:
-            return Outcome(marked)
-        outcome = Outcome(marked, solver.printed, solver.cpu_seconds, solver.seconds, solver.models)
+            return Outcome(lines, summands)
+        failures = [answer.failure for answer in asked or ()]
+        spent = solver.printed, solver.cpu_seconds, solver.seconds
         solver.printed, solver.cpu_seconds, solver.seconds = "", 0.0, []
-        return outcome
+        return Outcome(lines, summands, failures, *spent, solver.models)

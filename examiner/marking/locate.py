@@ -1,11 +1,11 @@
 """The shared step from a mask to a place. `locate` sees the mask, depth and camera, no truth."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from examiner.answers import Box
 from examiner.marking.contract import Contract
 from examiner.picture import Camera, Floats, Mask, pixel_rays
 from examiner.scene import TrueGlass
@@ -14,6 +14,7 @@ TABLE_MM = 5
 """A reading no higher than this is of the table, or of a foot."""
 _WIDEST_MM, _SLACK_MM = 150, 15
 _SAMPLE = 32
+_ALL = slice(None), slice(None)
 
 
 class Location(NamedTuple):
@@ -23,28 +24,28 @@ class Location(NamedTuple):
     height_mm: float | None = None
 
 
-Points = tuple[Floats, Floats, Floats]
-"""The x, y and z of pixels that have a reading: from the camera, in the world's axes."""
+def points_of(seen: Mask, depth_mm: Floats, rays: Floats, box: Box = _ALL) -> Floats:
+    """(3, n): the seen pixels that have a reading, from the camera and in the world's axes.
 
-
-def points_of(seen: Mask, depth_mm: Floats, rays: Sequence[Floats]) -> Points:
-    """`rays` is the camera's `pixel_rays`."""
-    pixels = seen.ravel(order="F").nonzero()[0]
-    depth = depth_mm.ravel(order="F").take(pixels, mode="clip")
-    if math.isnan(np.add.reduce(depth)):
-        pixels, depth = pixels[~np.isnan(depth)], depth[~np.isnan(depth)]
-    x, y, z = [ray.T.take(pixels, mode="clip") for ray in rays]
-    x *= depth
-    y *= depth
-    z *= depth
-    return x, y, z
+    `rays` is the camera's `pixel_rays`. A `box` that holds them all makes it quicker.
+    """
+    rows, columns = box
+    every = rays.transpose(0, 2, 1)[:, columns, rows].copy().reshape(3, -1)
+    every *= depth_mm.T[columns, rows].ravel()
+    pixels = seen.T[columns, rows].ravel().nonzero()[0]
+    points: Floats = every.take(pixels, axis=1, mode="clip")
+    if len(pixels) and math.isnan(points[2, points[2].argmax()]):  # argmax finds any NaN
+        points = points.compress(~np.isnan(points[2]), axis=1)
+    return points
 
 
 def locate(
-    seen: Mask, depth_mm: Floats, camera: Camera, contract: Contract, points: Points | None = None
+    seen: Mask, depth_mm: Floats, camera: Camera, contract: Contract, points: Floats | None = None
 ) -> Location | None:
     """Where the glass stands and how wide it is; None if too few seen pixels have a reading."""
-    x, y, z = points or points_of(seen, depth_mm, pixel_rays(camera, seen.shape))
+    if points is None:
+        points = points_of(seen, depth_mm, pixel_rays(camera, seen.shape))
+    x, y, z = points
     if len(z) < contract.min_pixels:
         return None
     if contract.step == "fitted":
@@ -52,10 +53,10 @@ def locate(
 
         if found := fit(seen, depth_mm, camera, contract.rim_band_mm):
             return Location(*found)
-    rim = z >= np.maximum.reduce(z) - contract.rim_band_mm
-    rim_x, rim_y = x[rim], y[rim]
-    x_mm = float(np.add.reduce(rim_x, dtype=np.float64)) / len(rim_x)
-    y_mm = float(np.add.reduce(rim_y, dtype=np.float64)) / len(rim_y)
+    rim = z >= z[z.argmax()] - contract.rim_band_mm
+    count = np.count_nonzero(rim)
+    on_rim = points[:2] if count == len(z) else points[:2] * rim.astype(np.float32)
+    x_mm, y_mm = (np.add.reduce(on_rim.astype(np.float64), axis=1) / count).tolist()
     squares, across = x - x_mm, y - y_mm
     squares *= squares
     across *= across
@@ -67,11 +68,11 @@ def locate(
     )
 
 
-def is_misread(points: Points, camera: Camera, glass: TrueGlass) -> bool:
+def is_misread(points: Floats, camera: Camera, glass: TrueGlass) -> bool:
     """Whether half of a glass's readings cannot be of it: they lie on the table, or beside it."""
     every = len(points[0]) // _SAMPLE + 1
     at_x, at_y, at_z = camera.pose[:3, 3].tolist()
-    sample = list(zip(*(axis[::every].tolist() for axis in points), strict=True))
+    sample = points[:, ::every].T.tolist()
     if glass.x_mm is None or glass.y_mm is None:
         return 2 * sum([z + at_z < TABLE_MM for _, _, z in sample]) > len(sample)
     reach_mm = (glass.width_mm or _WIDEST_MM) / 2 + _SLACK_MM
@@ -86,7 +87,7 @@ def is_misread(points: Points, camera: Camera, glass: TrueGlass) -> bool:
 def _percentile_of_roots(squares: Floats, percentile: float) -> float:
     """np.percentile(np.sqrt(squares)), whose overhead would be most of the step's time."""
     below, share = divmod((len(squares) - 1) * percentile / 100, 1)
-    squares.partition(int(below))
+    squares.view(np.int32).partition(int(below))  # their bits are in the same order, and quicker
     parted = squares[int(below) :]
     low = math.sqrt(parted[0])
-    return low + share * (math.sqrt(np.minimum.reduce(parted[1:])) - low) if share else low
+    return low + share * (math.sqrt(parted[1 + parted[1:].argmin()]) - low) if share else low

@@ -12,8 +12,12 @@ from examiner.marking import choose, measure
 from examiner.marking.contract import Contract
 from examiner.marking.match import PictureTruth, Sighting, match
 from examiner.marking.places import ByStation, Placer
+from examiner.marking.summary import Entry
 from examiner.scene import Scene, TrueGlass
 from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
+
+Labels = tuple[tuple[tuple[str, bool], ...], ...]
+"""For each station, each true mask and whether its glass is ignored: what AP is measured on."""
 
 
 class _Glass(NamedTuple):
@@ -49,6 +53,17 @@ class Marker:
     @cached_property
     def floor(self) -> ArrangementMarks:
         return self.mark(self.floor_answers)
+
+    @cached_property
+    def floor_entry(self) -> Entry:
+        return Entry.of(self.floor)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return tuple(
+            tuple([(report.mask, n in self.ignored) for n, report in perfect.items()])
+            for perfect in self.perfect
+        )
 
     def mark(self, answers: Sequence[Answer]) -> ArrangementMarks:
         """`answers` has one for each station."""

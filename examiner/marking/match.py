@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from hotcoco import mask as rle
 
-from examiner.answers import CodedReport, Shape, as_coco, decode, encode
+from examiner.answers import CodedReport, Shape, as_coco, box_of, decode, encode
 from examiner.marking.contract import Contract, Extent, is_under
 from examiner.picture import Mask
 from examiner.scene import View
@@ -36,7 +36,7 @@ class PictureTruth:
 
     def count(self, codes: Sequence[str]) -> list[tuple[int, list[int]]]:
         """Each mask's pixels, and how many of them each glass owns."""
-        if not all(code in self.visible for code in codes):
+        if not set(self.visible).issuperset(codes):
             return _counted(as_coco(codes, self.shape), self._coded)
         counts = []
         for index in map(self.visible.index, codes):  # perfect masks need no counting
@@ -48,8 +48,9 @@ class PictureTruth:
     def compact(self) -> None:
         view = self.view
         truth = replace(view.truth, silhouette=partial(_silhouette, self.whole, self.shape))
+        # By row, as solutions take them: a plain copy is quicker than one that turns them.
         grey = np.ascontiguousarray(view.observed.grey_picture())
-        observed = replace(view.observed, grey=grey)
+        observed = replace(view.observed, grey=grey, depth_mm=view.observed.depth_mm.copy("C"))
         self.view = View(view.camera, truth, partial(replace, observed))
 
     @property
@@ -125,11 +126,11 @@ class Sighting:
 
     def is_cut_off(self) -> bool:
         """Whether a seen pixel lies on the picture's border."""
-        shape = rows, columns = self.truth.shape
-        left, top, width, height = rle.to_bbox({"size": shape, "counts": self.seen}).tolist()
-        if left and top and left + width < columns and top + height < rows:
+        shape = self.truth.shape
+        rows, columns = box_of(self.seen, shape)
+        if rows.start and columns.start and rows.stop < shape[0] and columns.stop < shape[1]:
             return False
-        return touches_border(self.seen_mask())  # a stranger's empty runs can widen the box
+        return touches_border(self.seen_mask())
 
     def is_merged(self, merged_share: float) -> bool:
         return len(self.owned) > 2 and sorted(self.owned[1:])[-2] / self.pixels > merged_share

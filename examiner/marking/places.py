@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from hotcoco import mask as rle
 
-from examiner.answers import as_coco, decode
+from examiner.answers import as_coco, box_of, decode
 from examiner.marking.contract import Contract
 from examiner.marking.locate import Location, is_misread, locate, points_of
 from examiner.marking.match import PictureTruth, Sighting
-from examiner.picture import pixel_rays
+from examiner.picture import Floats, pixel_rays
 from examiner.scene import Scene
 from examiner.world.glass import MIXED, UNKNOWN
 
@@ -65,11 +65,9 @@ class Placer:
 
     def is_misread(self, number: int, due: PictureTruth) -> bool:
         """Whether the depth on a glass looks wrong. The floor's place comes of the same points."""
-        source, view = _Source(due, due.visible[number - 1]), due.view
-        seen, depth_mm = decode(source.seen, due.shape), view.observed.depth_mm
-        points = points_of(seen, depth_mm, pixel_rays(view.camera, due.shape))
-        self._floor[source,] = locate(seen, depth_mm, view.camera, self._contract, points)
-        return is_misread(points, view.camera, self._glasses[number - 1])
+        source = _Source(due, due.visible[number - 1])
+        self._floor[source,], points = self._by_depth(source)
+        return is_misread(points, due.view.camera, self._glasses[number - 1])
 
     def alone(self, sighting: Sighting) -> Location | None:
         """From one report and the depth."""
@@ -94,11 +92,16 @@ class Placer:
                 sources.append(_Source(at, shown.pop(number), frozenset(shown.values())))
         return tuple(sources)
 
+    def _by_depth(self, source: _Source) -> tuple[Location | None, Floats]:
+        view, shape = source.picture.view, source.picture.shape
+        seen, depth_mm = decode(source.seen, shape), view.observed.depth_mm
+        rays = pixel_rays(view.camera, shape)
+        points = points_of(seen, depth_mm, rays, box_of(source.seen, shape))
+        return locate(seen, depth_mm, view.camera, self._contract, points), points
+
     def _locate(self, sources: Sequence[_Source]) -> Location | None:
         if self._contract.step != "outline":
-            view = sources[0].picture.view
-            seen = decode(sources[0].seen, view.shape)
-            return locate(seen, view.observed.depth_mm, view.camera, self._contract)
+            return self._by_depth(sources[0])[0]
         from examiner.marking.outline import Outline, fit_outlines
 
         outlines = []

@@ -72,33 +72,52 @@ class Part(NamedTuple):
         return Part(*(rows[slice(*np.searchsorted(rows["at"], [start, stop]))] for rows in self))
 
 
+class Entry(NamedTuple):
+    """One arrangement's rows, less their places and kinds: cheap to keep and to pass on."""
+
+    kinds: list[str]
+    """Each glass's, and then the table's."""
+    glasses: bytes
+    table: tuple[float, ...]
+
+    @classmethod
+    def of(cls, marks: ArrangementMarks) -> "Entry":
+        values: list[float | None] = []
+        for glass in marks.glasses:
+            values += _STATUSES[glass.status], _band(glass), *_glass_values(glass)
+        counts = marks.counts
+        unowned = marks.stake - (counts.put_out - counts.ignored + counts.surplus)
+        return cls(
+            [*[glass.kind for glass in marks.glasses], marks.kind],
+            array("d", [math.nan if value is None else value for value in values]).tobytes(),
+            (math.nan if marks.right is None else marks.right, unowned, *_picture_counts(counts)),
+        )
+
+
 class Tally:
     """The marks of one family, or of any arrangements that are to be summed."""
 
     def __init__(self) -> None:
-        self._glasses, self._tables = array("d"), array("d")
+        self._whose, self._glasses, self._tables = array("d"), array("d"), array("d")
         self._kinds: dict[str, int] = {}
 
-    def add(self, marks: ArrangementMarks, at: int) -> None:
+    def add(self, entry: Entry, at: int) -> None:
         """`at` is the arrangement's place in the family's order, from 0."""
-        kinds, counts = self._kinds, marks.counts
-        values: list[float | None] = []
-        for glass in marks.glasses:
-            kind = kinds.setdefault(glass.kind, len(kinds))
-            values += at, kind, _STATUSES[glass.status], _band(glass), *_glass_values(glass)
-        self._glasses.fromlist([math.nan if value is None else value for value in values])
-        unowned = marks.stake - (counts.put_out - counts.ignored + counts.surplus)
-        right = math.nan if marks.right is None else marks.right
-        kind = kinds.setdefault(marks.kind, len(kinds))
-        self._tables.extend((at, kind, right, unowned, *_picture_counts(counts)))
+        *of_glasses, kind = [self._kinds.setdefault(each, len(self._kinds)) for each in entry.kinds]
+        for each in of_glasses:
+            self._whose.extend((at, each))
+        self._glasses.frombytes(entry.glasses)
+        self._tables.extend((at, kind, *entry.table))
 
     def rows(self) -> Part:
-        both = np.frombuffer(self._glasses, _GLASS), np.frombuffer(self._tables, _TABLE)
+        whose = np.frombuffer(self._whose).reshape(-1, 2)
+        values = np.frombuffer(self._glasses).reshape(-1, 2 + len(_OF_GLASS))
+        both = np.hstack([whose, values]).ravel().view(_GLASS), np.frombuffer(self._tables, _TABLE)
         return Part(*(rows[np.argsort(rows["at"], kind="stable")] for rows in both))
 
     def breakdown(self) -> Breakdown:
         part = self.rows()
-        places = np.unique(part.tables["at"] // BLOCK).astype(int).tolist()
+        places = sorted({int(at) // BLOCK for at in part.tables["at"].tolist()})
         return Breakdown(
             **vars(part.summary()),
             by_kind=self._by_kind(part),
@@ -126,7 +145,7 @@ def joined(tallies: Iterable[Tally]) -> Part:
 def summarise(arrangements: Iterable[ArrangementMarks]) -> Summary:
     tally = Tally()
     for at, marks in enumerate(arrangements):
-        tally.add(marks, at)
+        tally.add(Entry.of(marks), at)
     return tally.rows().summary()
 
 

@@ -48,7 +48,7 @@ def entrant_of(run: SavedRun, *, again: bool = False) -> Entrant:
     )
     if not again or settings.format == FORMAT:
         return entrant
-    marked = cache(lambda: [(each.marks, each.floor) for each in mark_again(run, Executor())])
+    marked = cache(lambda: list(mark_again(run, Executor())))
     return entrant._replace(
         marks=lambda: (marks for marks, _ in marked()),
         floor=lambda: (floor for _, floor in marked()),

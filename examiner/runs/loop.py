@@ -39,7 +39,7 @@ def finish_runs(job: Job, runs: Sequence[OpenRun], executor: Executor) -> list[S
     writers = [run.writer for run in runs]
     first, total = writers[0], job.exam.identity.count
     label = first.settings.solution.name if len(runs) == 1 else f"{len(runs)} runs"
-    candidates = [Candidate(writer.settings.contract, answers) for writer, answers in runs]
+    candidates = [Candidate(w.settings.contract, answers, w.settings.coco) for w, answers in runs]
     opening: list[Outcome] | None = [] if job.solution and not first.done else None
     seconds, cpu_seconds = array("d"), 0.0
     with _explained(writers), ExitStack() as stack:
@@ -48,11 +48,11 @@ def finish_runs(job: Job, runs: Sequence[OpenRun], executor: Executor) -> list[S
         for outcome in stack.enter_context(closing(outcomes)):
             if outcome.models:
                 _record_models(first, outcome.models)
-            for writer, evaluation, marked in zip(
-                writers, evaluations, outcome.marked, strict=True
+            for writer, evaluation, lines, summand in zip(
+                writers, evaluations, outcome.lines, outcome.summands, strict=True
             ):
-                writer.add(marked, outcome.printed)
-                evaluation.add(marked)
+                writer.add(summand.key, lines, outcome.printed)
+                evaluation.add(summand)
             seconds.extend(outcome.seconds)
             cpu_seconds += outcome.cpu_seconds
             if opening is not None and first.done < total:
@@ -94,9 +94,8 @@ def _record_models(writer: RunWriter, models: dict[str, str]) -> None:
 
 def _still_failing(name: str, opening: list[Outcome]) -> list[Outcome] | None:
     """The opening outcomes while every picture has failed; None once one has not."""
-    answers = [answer for outcome in opening for answer in outcome.marked[0].answers.pictures]
-    failures = [answer.failure for answer in answers if answer.failure]
-    if len(failures) < len(answers):
+    pictures = [each for outcome in opening for each in outcome.failures]
+    if len(failures := [each for each in pictures if each]) < len(pictures):
         return None
     if len(failures) >= FIRST_PICTURES:
         raise AlwaysFails(

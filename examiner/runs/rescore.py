@@ -5,7 +5,7 @@ from pathlib import Path
 
 from examiner.answers import Answers
 from examiner.errors import Refusal
-from examiner.evaluator import Marked, versions
+from examiner.evaluator import versions
 from examiner.exam.protocol import require_markable
 from examiner.executors.executor import Candidate, Executor
 from examiner.executors.task import Job
@@ -17,7 +17,7 @@ from examiner.runs.request import Request
 from examiner.runs.saved import FORMAT, RunSettings, SavedRun
 from examiner.runs.stored_exam import exam_of
 from examiner.runs.writer import RunWriter, refuse_if_used
-from examiner.scorecard import SolutionIdentity
+from examiner.scorecard import ArrangementMarks, SolutionIdentity
 
 _TOGETHER, _TOGETHER_BYTES = 32, 200_000_000
 """Hand-ins that are held and marked at once, and their masks' coded size."""
@@ -102,11 +102,12 @@ def rescore_run(
     return finish_runs(Job(exam), [again], executor)[0]
 
 
-def mark_again(run: SavedRun, executor: Executor) -> Iterator[Marked]:
-    """By today's rules and the run's own contract, in memory."""
+def mark_again(run: SavedRun, executor: Executor) -> Iterator[tuple[ArrangementMarks, ...]]:
+    """Each arrangement's marks and its floor's, by today's rules and the run's own contract."""
     candidate = Candidate(run.settings.contract, stored_answers(run))
     outcomes = executor.outcomes(Job(exam_of(run)), [candidate], run.settings.solution.name)
-    return (outcome.marked[0] for outcome in outcomes)
+    for [lines], *_ in outcomes:
+        yield tuple(map(ArrangementMarks.model_validate_json, (lines.marks, lines.floor)))
 
 
 def stored_answers(run: SavedRun) -> Iterable[Answers] | None:

@@ -111,8 +111,8 @@ def _marked(
     candidates = [Candidate(c, each[n]) for n, c in enumerate(contracts) for each in copies]
     evaluations = [Evaluation(exam.identity, each.contract, coco=False) for each in candidates]
     for outcome in executor.outcomes(Job(exam), candidates, "sweeping"):
-        for evaluation, marked in zip(evaluations, outcome.marked, strict=True):
-            evaluation.add(marked)
+        for evaluation, summand in zip(evaluations, outcome.summands, strict=True):
+            evaluation.add(summand)
     return [each.overview(run.settings.solution) for each, run in zip(evaluations, cycle(runs))]
 
 

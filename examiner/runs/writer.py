@@ -8,16 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 import psutil
-from pydantic_core import to_json
 
 from examiner.errors import Refusal
 from examiner.evaluator import Marked, versions
+from examiner.executors.lines import Lines
 from examiner.files import DRAFT, replace_text
 from examiner.runs.saved import (
     EXAM_COPY,
-    FLOOR,
     FORMAT,
-    LABELS,
     LINE_FILES,
     LOG,
     MARKS,
@@ -27,6 +25,7 @@ from examiner.runs.saved import (
     RunSettings,
     SavedRun,
 )
+from examiner.scene import Key
 from examiner.scorecard import Overview
 
 LOG_BYTES = 1_000_000
@@ -91,14 +90,13 @@ class RunWriter:
             file.close()
         (self.folder / _LOCK).unlink(missing_ok=True)
 
-    def add(self, marked: Marked, printed: str) -> None:
+    def add(self, key: Key, lines: Lines, printed: str) -> None:
         """One arrangement: a line for each of the line files, and what the solution printed."""
-        family, number = marked.answers.key
-        for name, line in self._lines(marked).items():
+        for name, line in zip(LINE_FILES, lines, strict=True):
             self._append(name, line)
         self.done += 1
         if printed and (room := LOG_BYTES - self._files[LOG].tell()) > 0:
-            text = f"--- {family} {number}\n{printed.rstrip()}\n".encode()
+            text = f"--- {key.family} {key.number}\n{printed.rstrip()}\n".encode()
             self._append(LOG, text if len(text) < room else text[:room] + b"\n[log full]\n")
 
     def finish(self, overview: Overview) -> SavedRun:
@@ -127,24 +125,14 @@ class RunWriter:
 
     def _upgrade(self, marked_again: Iterable[Marked]) -> None:
         """The reports stay as they are, so a crash here loses nothing."""
-        lines = [self._lines(marked) for marked in marked_again]
+        lines = [Lines.of(marked, self.settings.coco) for marked in marked_again]
         self.save_settings()  # as unfinished, while its files are of two formats
-        for name in (MARKS, FLOOR, LABELS):
-            replace_text(self.folder / name, b"".join(each[name] for each in lines).decode())
+        for at, name in enumerate(LINE_FILES):
+            if name != REPORTS:
+                replace_text(self.folder / name, b"".join(each[at] for each in lines).decode())
         changes = {"format": FORMAT, "versions": versions(self.settings.exam)}
         self.settings = self.settings.model_copy(update=changes)
         self.save_settings()
-
-    def _lines(self, marked: Marked) -> dict[str, bytes]:
-        true = marked.labels if self.settings.coco else ()
-        pictures = [[{"mask": mask, "ignored": no} for mask, no in each] for each in true]
-        labels = {**marked.answers.key._asdict(), "pictures": pictures, "recipe": marked.recipe}
-        return {
-            REPORTS: marked.answers.model_dump_json(exclude_defaults=True).encode() + b"\n",
-            MARKS: to_json(marked.marks) + b"\n",
-            FLOOR: to_json(marked.floor) + b"\n",
-            LABELS: to_json(labels) + b"\n",
-        }
 
     def _append(self, name: str, data: bytes) -> None:
         while data:  # a filling disk takes part of a write before it refuses

@@ -31,7 +31,8 @@ class Parts(NamedTuple):
 
 
 def parts_of(glasses: Sequence[Glass]) -> Parts:
-    walls, bowls, feet, tops = [], [], [], []
+    bowls: list[tuple[float, ...]] = []
+    walls, feet, tops = [], [], []
     for index, glass in enumerate(glasses):
         whose, height, rim = (index, glass.x_mm, glass.y_mm), glass.height_mm, glass.width_mm / 2
         if glass.stem_mm is None or glass.stem_top is None:

@@ -94,7 +94,7 @@ def enter(
     exact -= values[B]
     np.divide(patches.c.repeat(counts), exact, out=exact)
     risen = np.multiply(exact, climb, out=values[B])
-    low, high = (patches.drops + [[-SEAM_MM], [SEAM_MM]]).repeat(counts, axis=1)
+    low, high = np.add(patches.drops, [[-SEAM_MM], [SEAM_MM]]).repeat(counts, axis=1)
     depth = exact.astype(np.float32)
     np.putmask(depth, (risen < low) | (risen > high), np.nan)
     by_end = None

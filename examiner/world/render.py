@@ -105,9 +105,10 @@ def _sides(
     column *= rows
     column += row
     column += (camera * (columns * rows)).repeat(counts)
-    sides = Sides((parts.glass[part] * count + camera).repeat(counts), column, entries.depth)
-    hit = (entries.depth > 0).nonzero()[0]
-    return sides if len(hit) == len(row) else Sides(*(each.take(hit) for each in sides))
+    view, depth = (parts.glass[part] * count + camera).repeat(counts), entries.depth
+    if len(hit := (depth > 0).nonzero()[0]) == len(depth):
+        return Sides(view, column, depth)
+    return Sides(view.take(hit), column.take(hit), depth.take(hit))
 
 
 def _put_others(

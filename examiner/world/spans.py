@@ -54,7 +54,7 @@ class Spans(NamedTuple):
 
 def count_on(firsts: Indices, lengths: Indices) -> Indices:
     """So many numbers on from each of the first ones, end to end."""
-    numbers = (firsts + lengths - lengths.cumsum()).repeat(lengths)
+    numbers: Indices = (firsts + lengths - lengths.cumsum()).repeat(lengths)
     numbers += np.arange(len(numbers))
     return numbers
 
@@ -67,7 +67,7 @@ def boxes_of(cones: Doubles, cameras: Sequence[Rays], shape: Shape) -> Boxes:
     seen = seen.reshape(-1, 3, 2 * _SIDES, len(cones)).transpose(2, 1, 3, 0)
     seen = seen.reshape(2 * _SIDES, 3, -1)
     pixels, ahead = seen[:, :2] / seen[:, 2:], seen[:, 2] > 1e-6
-    wholly, size = ahead.all(axis=0), [[shape[1]], [shape[0]]]
+    wholly, size = np.asarray(ahead.all(axis=0)), np.array([[shape[1]], [shape[0]]])
     starts, stops = _pixels(pixels.min(axis=0), pixels.max(axis=0), size)
     return Boxes(starts * wholly, np.where(wholly, stops, size * ahead.any(axis=0)), wholly)
 
@@ -128,7 +128,7 @@ def _roots(patches: Patches, columns: Doubles) -> Doubles:
     return roots
 
 
-def _pixels(least: Doubles, most: Doubles, size: int | list[list[int]]) -> Indices:
+def _pixels(least: Doubles, most: Doubles, size: int | Indices) -> Indices:
     """The starts and stops of the whole numbers between, within the picture. NaN gives none."""
     ends = np.array([np.ceil(least), np.floor(most) + 1])
     clipped: Indices = np.minimum(np.fmax(ends, 0), size).astype(np.intp)

@@ -16,7 +16,7 @@ from examiner.display.paint import COLOURS
 from examiner.display.verdict import CAUSES, Verdict, worst_kind
 from examiner.evaluator import mark
 from examiner.marking.mark import Marker
-from examiner.marking.summary import Tally
+from examiner.marking.summary import Entry, Tally
 from examiner.scene import Observation
 from examiner.scorecard import Failure
 from support.painted import SHAPE, box, scene
@@ -201,7 +201,7 @@ def test_a_mask_that_is_set_aside_merges_nothing():
 def test_the_worst_kind_is_named_only_if_another_does_better():
     def worst(*masks):
         tally, mixed = Tally(), scene([-20, -20], {1: A, 2: B}, kinds=["straight", "tapered"])
-        tally.add(marked(mixed, {2: masks}).marks, 0)
+        tally.add(Entry.of(marked(mixed, {2: masks}).marks), 0)
         return worst_kind(tally.breakdown())
 
     assert [worst(A), worst(B), worst(A, B, TABLE), worst()] == ["tapered", "straight", None, None]

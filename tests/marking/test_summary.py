@@ -1,4 +1,4 @@
-from examiner.marking.summary import Tally, summarise
+from examiner.marking.summary import Entry, Tally, summarise
 from examiner.scorecard import Spread
 from support.painted import box, mark, scene
 
@@ -9,7 +9,7 @@ ONE = scene([0], {1: A})
 def family(arrangements):
     tally = Tally()
     for at, marks in reversed(list(enumerate(arrangements))):
-        tally.add(marks, at)
+        tally.add(Entry.of(marks), at)
     return tally.breakdown()
 
 
