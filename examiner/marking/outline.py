@@ -171,7 +171,7 @@ def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[_Fit]:
         misses = every.misses(guesses.solids, guesses.profiles)
 
     on = (np.abs(misses.pixels) < scale + 0.5) & (misses.facing > _FACING)
-    variance = np.linalg.inv(information)
+    variance = _variance(information)
     return [
         _Fit(cost, _Solid(x, y, 2 * rim, height), share, doubt, height_doubt)
         for cost, (x, y, height, rim), share, doubt, height_doubt in zip(
@@ -189,12 +189,15 @@ def _height_doubt(guesses: Guesses, misses: Misses, weights: Doubles) -> Doubles
     """From these points and the kind's proportions, with no help from its height and width."""
     gauge = guesses.gauge * _PROPORTIONS
     information = misses.slopes.transpose(0, 2, 1) * weights[:, None] @ misses.slopes
-    known = information + gauge.T @ gauge
-    # Points that fix nothing must give a vast doubt, and not a matrix with no inverse.
-    least = 1e-14 * (1 + np.trace(known, axis1=1, axis2=2))
-    variance = np.linalg.inv(known + least[:, None, None] * np.eye(known.shape[-1]))
+    variance = _variance(information + gauge.T @ gauge)
     doubt_mm: Doubles = np.sqrt(np.abs(variance[:, HEIGHT, HEIGHT]))
     return doubt_mm
+
+
+def _variance(information: Doubles) -> Doubles:
+    """Points that fix nothing must give a vast doubt, and not a matrix with no inverse."""
+    least = 1e-14 * (1 + np.trace(information, axis1=1, axis2=2))
+    return np.linalg.inv(information + least[:, None, None] * np.eye(information.shape[-1]))
 
 
 def _noise(misses: Misses, edges: Edges) -> float:
