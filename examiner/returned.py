@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from examiner.errors import Refusal, plain_text
 from examiner.picture import Doubt, Mask, Report
+from examiner.void import VOIDS, void_of
 
 MAX_REPORTS = 1000
 """In one picture; and as many doubts."""
@@ -152,6 +153,12 @@ def _masks_of_plane(plane: NDArray[Any]) -> Iterator[Mask]:
         yield plane.view(np.uint8) != 0
     elif plane.dtype.kind in "iu":
         labels = np.unique(plane[plane != 0])
+        if (
+            len(labels) > 1
+            and np.isin(labels, VOIDS).any()
+            and (void := void_of(plane)) is not None
+        ):
+            labels = labels[labels != plane.flat[void.argmax()]]
         if len(labels) and labels[0] < 0:
             raise Refusal(
                 f"A label image holds {labels[0]}. Use 0 for no glass, and labels from 1."

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from pycocotools import mask as coco
+from scipy.ndimage import binary_dilation
 
 from examiner import Doubt, Refusal, Report
 from examiner.plugins.solver import answer_of
@@ -50,6 +51,18 @@ def test_a_torch_tensor_is_the_same_mask():
 )
 def test_stacks_and_label_images_are_several_masks(returned):
     assert same(masks(returned), [G, H])
+
+
+@pytest.mark.parametrize("void", [np.uint8(255), np.uint16(65535), np.int64(-1)])
+def test_void_round_the_masks_is_no_mask(void):
+    labels = (G * 1 + H * 2).astype(void.dtype)
+    outline = binary_dilation(G | H, iterations=2) & ~(G | H)
+    assert same(masks(np.where(outline, void, labels)), [G, H])
+    assert same(masks(np.where(G | H, labels, void)), [G, H])
+
+
+def test_255_that_surrounds_nothing_is_a_label():
+    assert same(masks((G * 128 + H * 255).astype(np.uint8)), [G, H])
 
 
 def test_a_generator_may_fill_one_buffer_again_and_again():

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from examiner.formats.archive import Member
 from examiner.formats.collector import Collector
-from examiner.formats.labels import VOC_VOID, add_labels, add_mask, one_mask, without_void
+from examiner.formats.labels import add_labels, add_mask, one_mask, without_void
 from examiner.formats.mask_pictures import Page, pages_of, read_page
 from examiner.formats.pairing import Paired
 from examiner.picture import Mask
 from examiner.returned import masks_in
+from examiner.void import VOC_VOID
 
 _LABELMAP_ROW = re.compile(r"(?!#)([^:]+):\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})")
 

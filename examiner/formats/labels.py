@@ -12,12 +12,8 @@ from examiner.formats.collector import Collector
 from examiner.formats.names import PictureRef
 from examiner.picture import Mask
 from examiner.returned import masks_in
+from examiner.void import SPECK_PIXELS, mostly_specks, void_of
 
-VOC_VOID = 224 + 256 * 224 + 256**2 * 192
-"""The colour of index 255 in Pascal VOC's palette."""
-_OPAQUE = 0xFF000000
-_VOIDS = (255, 65535, -1, _OPAQUE + 0xFFFFFF, _OPAQUE + VOC_VOID)
-_SPECKS, _SPECK_PIXELS = 20, 100
 _SMOOTHED = (
     "Most labels are specks, and each is marked as a report. If the picture holds probabilities, "
     "or was smoothed or resized, threshold it and save flat labels."
@@ -49,13 +45,13 @@ def add_labels(
     # Read as labels, the exam's own grey pictures would earn a fair score: lids are flat.
     if labels.dtype.kind in "iu" and labels.all():
         areas = np.unique(labels, return_counts=True)[1].tolist()
-        if _mostly_specks(areas):
+        if mostly_specks(areas):
             raise Refusal(_NO_LABELS.format(count=len(areas)))
     areas = []
     for mask in masks_in(labels, ref.shape):
         if mask.any():
             areas.append(add_mask(mask, name, ref, collector, category_of(mask)))
-    if _mostly_specks(areas):
+    if mostly_specks(areas):
         collector.warn(_SMOOTHED, name)
     if len(areas) > 1:
         collector.has_several_labels = True
@@ -105,46 +101,14 @@ def one_mask(labels: NDArray[Any]) -> Mask:
 def without_void(
     labels: NDArray[Any], name: str, collector: Collector, has_voc_palette: bool = False
 ) -> NDArray[Any]:
-    """255, or its like in other depths and colours, is void only where it surrounds other labels.
-
-    Elsewhere it is a label: 0 and 255 make a mask, and 85, 170 and 255 are three glasses.
-    """
-    if labels.dtype.kind not in "iu":
+    if labels.dtype.kind not in "iu" or (void := void_of(labels, has_voc_palette)) is None:
         return labels
-    for value in _VOIDS:
-        void = labels == value
-        declared = has_voc_palette or value == _OPAQUE + VOC_VOID
-        if void.any() and _surrounds(void, labels, declared):
-            collector.warn(_VOID, name)
-            return np.where(void, 0, labels)
-    return labels
-
-
-def _surrounds(void: Mask, labels: NDArray[Any], declared: bool) -> bool:
-    """Counted on the edges between unlike pixels, each from both of its sides."""
-    sides = []
-    for plane in (labels, labels.T):
-        differ = plane[1:] != plane[:-1]
-        sides += [plane[1:][differ], plane[:-1][differ]]
-    here, there = np.concatenate(sides), np.concatenate([sides[n] for n in (1, 0, 3, 2)])
-    value = labels.flat[void.argmax()]
-    of_masks = (here != 0) & (here != value)
-    _, which, borders = np.unique(here[of_masks], return_inverse=True, return_counts=True)
-    touching = np.bincount(which, there[of_masks] == value)
-    enclosed = (touching > 0.6 * borders) & (borders >= 16)
-    area, edges = np.count_nonzero(void), np.count_nonzero(here == value)
-    is_background = 2 * area > void.size and labels.all()
-    is_band = 2 * area <= edges * max(8, max(labels.shape) / 80) and 4 * touching.sum() >= edges
-    is_soft_edge = _mostly_specks(borders.tolist())  # a blurred 0/255 mask
-    return bool(enclosed.any() and (declared or is_background or (is_band and not is_soft_edge)))
+    collector.warn(_VOID, name)
+    return np.where(void, 0, labels)
 
 
 def _in_pieces(mask: Mask) -> bool:
     import cv2
 
     areas = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))[2][1:, -1]
-    return bool(np.count_nonzero(areas >= _SPECK_PIXELS) > 1)
-
-
-def _mostly_specks(areas: list[int]) -> bool:
-    return sum(area < _SPECK_PIXELS for area in areas) > max(_SPECKS, len(areas) / 2)
+    return bool(np.count_nonzero(areas >= SPECK_PIXELS) > 1)
