@@ -19,6 +19,8 @@ from examiner.returned import wrong_shape
 MAX_SIDE = 8192
 DEPTH_UNITS = 65535
 """The most that 16 bits hold. Cameras and simulators write it where they have no reading."""
+_FULL_SCALES = [2**bits - 1 for bits in range(10, 16)]
+"""The like, from cameras with fewer bits. These can be true readings too."""
 DEPTH_SCALE = 0.1
 """The mm in one unit of the depth that we write, as a rule."""
 FARTHEST_MM = 20_000
@@ -66,6 +68,10 @@ def depth_in_mm(units: NDArray[Any], scale_mm: float) -> Floats:
         depth_mm = np.asfortranarray(units * np.float64(scale_mm), dtype=np.float32)
     depth_mm[(depth_mm <= 0) | (depth_mm > FARTHEST_MM)] = np.nan
     depth_mm[units == np.float32(DEPTH_UNITS)] = np.nan
+    if (most := units.max(initial=0)) in _FULL_SCALES and most * scale_mm > 1000:
+        full = units == most
+        if 0 < units.max(where=~full, initial=0) < most / 2:  # so it is no surface
+            depth_mm[full] = np.nan
     return depth_mm
 
 

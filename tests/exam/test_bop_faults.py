@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from examiner.exam.bop import read_bop_exam
+from examiner.formats.images import depth_in_mm
 from examiner.scene import Key
 from support.bop_scenes import DISCS, SCALE, change_depth, edit, floor, refusal, write_scene
 from support.hand_ins import picture, write
@@ -15,8 +16,25 @@ def scene(tmp_path):
     return write_scene(tmp_path / "000002")
 
 
-def test_saturated_depth_is_no_reading(scene):
-    change_depth(scene, lambda depth: np.where(np.arange(130) % 4, depth, 65535))
+@pytest.mark.parametrize(
+    ("units", "scale_mm", "unread"),
+    [
+        ([450, 300, 4095], 1, [4095]),
+        ([450, 2047, 2047], 1, [2047]),
+        ([4500, 16383, 65534], 0.1, []),
+        ([1023, 1023, 800], 1, []),  # a table that happens to be so far
+        ([1023, 1023, 0], 1, [0]),
+        ([4095, 4095, 1900], 0.1, []),
+    ],
+)
+def test_the_most_of_fewer_bits_is_no_reading_if_far_behind_all_else(units, scale_mm, unread):
+    depth_mm = depth_in_mm(np.array([units], np.uint16), scale_mm)
+    assert np.isnan(depth_mm[0]).tolist() == [each in unread for each in units]
+
+
+@pytest.mark.parametrize("full", [65535, 32767])
+def test_saturated_depth_is_no_reading(scene, full):
+    change_depth(scene, lambda depth: np.where(np.arange(130) % 4, depth, full))
     depth_mm = read_bop_exam(scene).scene(Key("bop", 2)).picture(1).depth_mm
     assert np.array_equal(np.isnan(depth_mm).all(axis=0), np.arange(130) % 4 == 0)
     widths = [glass.width_mm for glass in floor(scene).arrangements[0].glasses]
