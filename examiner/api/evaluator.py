@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from examiner.answers import Answer
@@ -38,7 +39,7 @@ class Evaluator:
         obj_id, sensor, fit_table, targets, contract, set, coco: as for `run`.
         name: what the scorecard calls the solution.
         cache_mb: the most memory that it keeps for pictures. Arrangements beyond that are drawn
-            again when needed. Answers are kept coded, at some 20 KB an arrangement with its marks.
+            again when needed. Answers are kept coded, at some 50 KB an arrangement with its marks.
 
     Example:
         >>> exam = examiner.Evaluator(first=9000, count=2)
@@ -100,7 +101,7 @@ class Evaluator:
             >>> [name for name, _ in exam.pictures(1, of=2)]
             ['ordinary-10001-1', 'ordinary-10001-2', 'ordinary-10001-3']
         """
-        if not (isinstance(share, int) and isinstance(of, int) and 0 <= share < of):
+        if not (isinstance(share, Integral) and isinstance(of, Integral) and 0 <= share < of):
             raise Refusal(f"Got share {share!r} of {of!r}; give whole numbers, as in 0, of=2.")
         return (
             (ref.stem, self._marker(key).scene.picture(ref.station))
@@ -162,7 +163,8 @@ class Evaluator:
         for name in other._answers:
             self._refuse_second(name)
         self._answers |= other._answers
-        self._marked |= other._marked
+        if other._coco == self._coco:  # or else they are marked again, with what our AP needs
+            self._marked |= other._marked
         return self
 
     def scorecard(self) -> Scorecard:

@@ -79,7 +79,13 @@ def saved_run_of(run: object) -> SavedRun:
                 "This scorecard has no saved run, so its masks are gone. Give `out` to the call "
                 "that makes it."
             )
-        return SavedRun(run._folder)
+        saved = SavedRun(run._folder)
+        if any(getattr(run, name) != value for name, value in saved.overview):
+            raise Refusal(
+                f"{run._folder} now holds another run, so this scorecard's masks are gone. "
+                "Give each run an `out` of its own."
+            )
+        return saved
     if not isinstance(run, str | PathLike):
         raise Refusal(f"Got {reprlib.repr(run)}; give a scorecard, or a saved run's folder.")
     return SavedRun(run)
@@ -146,8 +152,10 @@ def _floor_of(card: Scorecard) -> Callable[[], Iterable[ArrangementMarks]] | Non
     """A scorecard outlives its folder, which may since have gone or been used again."""
     if card._floor:
         return lambda: card._floor
+    if card._folder is None:
+        return None
     with suppress(Refusal):
-        run = saved_run_of(card)
+        run = SavedRun(card._folder)
         was = run.settings
         if (was.format, was.exam, was.contract) == (card.format, card.exam, card.contract):
             return run.floor_marks

@@ -54,6 +54,12 @@ def test_shares_hold_each_picture_once(expected):
     assert marks(exam.scorecard()) == marks(expected)
 
 
+def test_a_share_that_was_marked_without_coco_still_counts_in_ap(expected):
+    exam = filled(Evaluator(**CHOICE), *np.array([0, 2]))
+    exam.merge(filled(Evaluator(**CHOICE, coco=False), 1, 2))
+    assert exam.scorecard().families == expected.families
+
+
 def test_the_next_epoch_draws_nothing_and_no_file_is_written(expected, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

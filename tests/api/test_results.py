@@ -152,3 +152,11 @@ def test_each_public_name_gives_its_arguments_and_an_example_that_runs(
     test = doctest.DocTestParser().get_doctest(text, {"examiner": examiner}, "example", None, 0)
     result = doctest.DocTestRunner().run(test)
     assert (result.failed, result.attempted > 0) == (0, True)
+
+
+def test_a_scorecard_whose_folder_was_used_again_is_not_marked_with_the_new_masks(tmp_path):
+    card = examiner.run(above, arrangement=9000, out=tmp_path / "run")
+    shutil.rmtree(tmp_path / "run")
+    examiner.run(lambda picture: [], arrangement=9000, out=tmp_path / "run")
+    with pytest.raises(Refusal, match="now holds another run"):
+        examiner.rescore(card)
