@@ -165,6 +165,7 @@ def test_objects_that_are_no_glasses_become_others(tmp_path):
     assert opened(scene, tmp_path, obj_id=[5, 8]).identity == read_bop_exam(scene).identity
     with pytest.raises(Refusal, match="Give --obj-id some of: 5, 8"):
         open_exam(scene, obj_id=6)
+    assert "No object has the obj_id 88." in opened(scene, tmp_path, obj_id=[5, 88]).notes[-1]
     write(scene / "scene_exam.json", {"others": {"8": "bottle"}})
     assert opened(scene, tmp_path).scene(KEY).others == ("bottle",)
 

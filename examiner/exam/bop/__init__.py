@@ -151,6 +151,12 @@ def _notes(exam: BopExam, scenes: Sequence[BopScene], found: checks.Findings) ->
             f"Glasses move within a scene, so there are {len(exam.arrangements):,} arrangements "
             f"in {counted(len(scenes), 'scene')}. If nothing moved, the poses are wrong."
         )
+    listed = {entry.obj_id for s in scenes for image in s.images for entry in image.objects}
+    if absent := sorted(set(exam.options.obj_id or ()) - listed):
+        yield (
+            f"No object has the obj_id {' or '.join(map(str, absent))}. If that is a slip, the "
+            "glasses that it meant count as other objects, and their masks as false."
+        )
     if left_out := sum(not ref.counts for ref in exam.refs):
         yield (
             f"Only the images in {exam.options.targets_file} count, which leaves out "
