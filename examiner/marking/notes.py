@@ -57,7 +57,8 @@ def notes_on_exam(floor: Part, counts: Counts, contract: Contract, exact: bool) 
             f"they hold under {contract.min_pixels:,} depth readings. Check the depth's unit and "
             "the camera's far_mm: lengths are millimetres"
             if by_depth
-            else "too little of their outline is in view, or they are not of the kind's shape"
+            else "too little of their outline is in view, one picture from overhead leaves their "
+            "scale open, or they are not of the kind's shape"
         )
         yield (
             f"Even perfect masks give no place for {counts.unplaced:,} of {counts.found:,} "
