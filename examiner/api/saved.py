@@ -145,7 +145,7 @@ def _entrant(run: Scorecard | SavedRun, again: bool) -> Entrant:
         return entrant_of(saved_run_of(run), again=True)
     seconds = (run._timing.median_s, run._timing.p95_s) if run._timing else None
     facts = run.solution, run.exam, run.contract, lambda: run.arrangements, run._folder
-    return Entrant(*facts, floor=_floor_of(run), seconds=seconds)
+    return Entrant(*facts, floor=_floor_of(run), seconds=seconds, notes=run.notes)
 
 
 def _floor_of(card: Scorecard) -> Callable[[], Iterable[ArrangementMarks]] | None:

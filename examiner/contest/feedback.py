@@ -8,6 +8,7 @@ from dataclasses import replace
 from examiner.contest.folder import Attempt
 from examiner.display.card import Card
 from examiner.display.page import cards_of, page_templates, worst_of
+from examiner.display.text import has_own_cell
 from examiner.display.verdict import Verdict, noted
 from examiner.exam.protocol import Exam
 from examiner.marking.contract import is_under
@@ -44,6 +45,7 @@ def feedback_page(
             number=attempt.number,
             is_code=record.running is not None,
             condition=exam.identity.condition,
+            own_cell=has_own_cell(exam.identity),
             reason=_for_entrant(record.reason),
             notes=list(filter(None, map(_for_entrant, record.notes))),
             file=shlex.quote(attempt.file.name),

@@ -6,7 +6,16 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from examiner.display.scorecard import MAIN_COUNTS, heading, scorecard_parts
-from examiner.display.text import NOTHING, fixed, literal, milliseconds, percent, printable, table
+from examiner.display.text import (
+    NOTHING,
+    fixed,
+    literal,
+    milliseconds,
+    percent,
+    printable,
+    setting_of,
+    table,
+)
 from examiner.runs.saved import Timing
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
 
@@ -25,7 +34,8 @@ def run_parts(
 
 
 def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[RenderableType]:
-    yield heading(overview, f"{marks.family} {marks.number} ({marks.kind})")
+    which = f"{marks.family} {marks.number} ({marks.kind})"
+    yield heading(overview, ", ".join([which, *setting_of(overview.exam)]))
     counts = [
         f"{name.replace('_', ' ')} {n}" for name, n in marks.counts if n or name in MAIN_COUNTS
     ]

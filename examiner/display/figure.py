@@ -15,7 +15,7 @@ from examiner.display.card import Card, make_card
 from examiner.display.paint import COLOURS
 from examiner.display.panel import Panel
 from examiner.display.plot_style import own_style
-from examiner.display.text import describe_exam, percent, printable
+from examiner.display.text import describe_exam, percent, printable, setting_of
 from examiner.errors import Refusal
 from examiner.runs.saved import SavedRun
 from examiner.runs.stored_exam import exam_of
@@ -50,19 +50,20 @@ def save_card(run: SavedRun, key: Key, path: Path) -> None:
         raise Refusal(f"The run has no {key.family} {key.number}. Choose from: {exam}.")
     answers = next(each for each in run.answers() if each.key == key)
     card = make_card(exam_of(run).scene(key), marks, answers, run.settings)
+    whose = ", ".join([run.settings.solution.name, *setting_of(run.settings.exam)])
     with own_style():
         try:
-            draw_card(card, run.settings.solution.name).savefig(path, dpi=120)
+            draw_card(card, whose).savefig(path, dpi=120)
         except OSError as error:
             raise Refusal(f"Cannot write {path}: {error.strerror}. Check the path.") from None
 
 
-def draw_card(card: Card, solution: str) -> Figure:
+def draw_card(card: Card, whose: str) -> Figure:
     figure = Figure()
     sheet = figure.add_axes((0, 0, 1, 1))
     sheet.set_axis_off()
     marks = card.marks
-    title = f"{marks.family} {marks.number}, {marks.kind}: {solution}"
+    title = f"{marks.family} {marks.number}, {marks.kind}: {whose}"
     _write(sheet, _MARGIN, 0.2, _clipped(title, 80), size=13, weight="bold")
     score = "table right, " * bool(marks.right) + f"score {percent(card.score)}"
     _write(sheet, _WIDTH - _MARGIN, 0.2, score, size=13, weight="bold", ha="right")

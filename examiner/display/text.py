@@ -73,10 +73,18 @@ def describe_exam(exam: ExamIdentity) -> str:
     shown = [describe_spans(exam)]
     if exam.cell is None:
         shown.append("pictures from a folder")
-    shown += [f"condition {exam.condition}"] * bool(exam.condition)
-    if exam.cell and not is_pure(exam.cell, exam.condition):
-        shown.append("own cell")
+    shown += setting_of(exam)
     return ", ".join(shown + ([f"secret {exam.secret[:8]}"] if exam.secret else []))
+
+
+def setting_of(exam: ExamIdentity) -> list[str]:
+    """How it departs from the standard exam, such as ["condition noisy", "own cell"]."""
+    named = [f"condition {exam.condition}"] * bool(exam.condition)
+    return named + ["own cell"] * has_own_cell(exam)
+
+
+def has_own_cell(exam: ExamIdentity) -> bool:
+    return exam.cell is not None and not is_pure(exam.cell, exam.condition)
 
 
 def describe_contract(contract: Contract) -> str:

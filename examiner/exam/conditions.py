@@ -93,19 +93,29 @@ def refuse_held_out(exam: Exam | ExamIdentity) -> None:
 
 def condition_notes(condition: str | None, cell: Cell) -> Iterator[str]:
     """Say where a condition's name, or a value in the cell, would mislead."""
-    pure, changed, idle = cell_under(condition), [], []
+    if changed := changes_to(condition, cell):
+        yield f"The condition {condition} is changed: {', '.join(changed.values())}."
+    differing = _differences(cell, cell_under(condition))
+    if idle := [f"{table} {key}" for table, key, _ in differing if _has_no_say(cell, table, key)]:
+        yield f"These values of the cell have no effect here: {', '.join(idle)}."
+
+
+def changes_to(condition: str | None, cell: Cell | None) -> dict[str, str]:
+    """By key, in words: the values that make it another condition than its name says."""
+    if cell is None or condition not in CONDITIONS:
+        return {}
+    return {
+        f"{table} {key}": f"{table} {key} is {json.dumps(value)}"
+        for table, key, value in _differences(cell, cell_under(condition))
+        if not _has_no_say(cell, table, key) and (table, key) != ("glasses", "kinds")
+    }
+
+
+def _differences(cell: Cell, pure: Cell) -> Iterator[tuple[str, str, Any]]:
     for table in CONDITION_TABLES:
         for key, value in getattr(cell, table).model_dump(mode="json").items():
-            if getattr(getattr(cell, table), key) == getattr(getattr(pure, table), key):
-                continue
-            if _has_no_say(cell, table, key):
-                idle.append(f"{table} {key}")
-            elif condition and (table, key) != ("glasses", "kinds"):
-                changed.append(f"{table} {key} is {json.dumps(value)}")
-    if changed:
-        yield f"The condition {condition} is changed: {', '.join(changed)}."
-    if idle:
-        yield f"These values of the cell have no effect here: {', '.join(idle)}."
+            if getattr(getattr(cell, table), key) != getattr(getattr(pure, table), key):
+                yield table, key, value
 
 
 def _has_no_say(cell: Cell, table: str, key: str) -> bool:

@@ -13,6 +13,7 @@ from examiner.scorecard import ArrangementMarks, SolutionIdentity
 from examiner.world.cell import Cell, standard_cell
 
 _MOST_NAMED = 4
+_WARNING = "Warning: "
 
 
 class Entrant(NamedTuple):
@@ -31,6 +32,7 @@ class Entrant(NamedTuple):
     cell_file: str | None = None
     name: str | None = None
     """What the caller wants it called."""
+    notes: tuple[str, ...] = ()
 
     def as_floor(self) -> "Entrant | None":
         floor, file = SolutionIdentity(name="floor"), self.cell_file
@@ -67,6 +69,13 @@ def marked_again_notes(runs: Mapping[str, Entrant]) -> Iterator[str]:
             f"{name} was saved under the rules of an earlier release, so it was marked again by "
             "today's, in memory. Its folder is unchanged."
         )
+
+
+def warnings_of(runs: Iterable[tuple[str, Entrant]]) -> Iterator[str]:
+    """What a run's scorecard warns of, such as weights that saw the exam, bears on its rank too."""
+    said = ((name, note) for name, run in runs for note in run.notes if note.startswith(_WARNING))
+    for name, note in dict.fromkeys(said):
+        yield f"Warning for {name}: {note.removeprefix(_WARNING)}"
 
 
 def require_comparable(entrants: Mapping[str, Entrant], *, any_cell: bool = False) -> None:

@@ -18,6 +18,7 @@ from examiner.ranking.comparable import (
     marked_again_notes,
     require_comparable,
     short_names,
+    warnings_of,
 )
 from examiner.ranking.comparison import (
     Comparison,
@@ -54,7 +55,7 @@ def compare_runs(runs: Sequence[Entrant], by: str | None = None) -> Comparison:
         failures={name: each.failures for name, each in columns.items()},
         rankings=tuple(rankings),
         head_to_head=pair,
-        notes=(*why, *marked_again_notes(named)),
+        notes=(*why, *warnings_of(named.items()), *marked_again_notes(named)),
     )
 
 

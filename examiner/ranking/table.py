@@ -7,7 +7,7 @@ every interval and gap is paired by arrangement.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from examiner.errors import Refusal
-from examiner.exam.conditions import CONDITIONS
+from examiner.exam.conditions import CONDITIONS, changes_to
 from examiner.identity import ExamIdentity
 from examiner.marking.contract import Contract
 from examiner.ranking.bootstrap import LEVEL, RESAMPLES, Values
@@ -28,6 +28,7 @@ from examiner.ranking.comparable import (
     numbered,
     require_comparable,
     short_names,
+    warnings_of,
 )
 from examiner.ranking.comparison import Estimate, Gap
 from examiner.ranking.figures import FIGURES, PLACES, figure_for
@@ -184,7 +185,13 @@ def tabulate(
             gap_of(bootstrap, mean(one, figure) - mean(other, figure), 0, figure, one, other)
             for one, other in pairwise(ranked)
         ),
-        notes=(*why, *[_SAME_GLASSES] * bool(among), *marked_again_notes(everyone)),
+        notes=(
+            *why,
+            *[_SAME_GLASSES] * bool(among),
+            *_changed_notes(runs, across),
+            *warnings_of((name, run) for name, row in named.items() for run in row.runs.values()),
+            *marked_again_notes(everyone),
+        ),
     )
 
 
@@ -255,11 +262,28 @@ def _circumstances(runs: Sequence[Entrant]) -> dict[Hashable, Circumstance]:
             name += f" ×{severity:g}"
         if sum(_severity(other.exam) == severity for other in alike) > 1:
             name += f" {run.cell_name()}"
+        elif _changes(run.exam):
+            name += " (changed)"
         names.append(name.strip() or run.cell_name())
     return {
         at: Circumstance(name=name, condition=run.exam.condition, severity=_severity(run.exam))
         for (at, run), name in zip(firsts.items(), numbered(names), strict=True)
     }
+
+
+def _changes(exam: ExamIdentity) -> list[str]:
+    """A column's name gives the severity."""
+    changes = changes_to(exam.condition, exam.cell)
+    return [words for key, words in changes.items() if key != "sensor severity"]
+
+
+def _changed_notes(
+    runs: Sequence[Entrant], across: Mapping[Hashable, Circumstance]
+) -> Iterator[str]:
+    exams = {circumstance_of(run.exam): run.exam for run in reversed(runs)}
+    for at, column in across.items():
+        if changes := _changes(exams[at]):
+            yield f"{column.name} is not the standard {column.condition}: {', '.join(changes)}."
 
 
 def _severity(exam: ExamIdentity) -> float | None:

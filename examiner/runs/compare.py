@@ -45,6 +45,7 @@ def entrant_of(run: SavedRun, *, again: bool = False) -> Entrant:
         floor=run.floor_marks,
         seconds=(timing.median_s, timing.p95_s) if timing else None,
         cell_file=cell if isinstance(cell, str) else None,
+        notes=settings.notes,
     )
     if not again or settings.format == FORMAT:
         return entrant

@@ -279,5 +279,31 @@ def test_intervals_do_not_depend_on_whether_a_run_without_kinds_comes_first(home
         rows(examine("compare", *order, "--csv").stdout)
         for order in (("told", "untold"), ("untold", "told"))
     )
-    assert {row["column"] for row in one} == {"exact", "noisy", "mean"}
+    assert {row["column"] for row in one} == {"exact", "noisy (changed)", "mean"}
     assert one == other
+
+
+def test_a_changed_condition_is_not_passed_off_as_the_standard_one(home, table):
+    write(home / "soft.toml", SMALL + "[sensor]\nnoise_px = 0\n")
+    both = "--condition=exact", "--condition=noisy"
+    examine("run", "--solution=low.py", "--cell=soft.toml", *both, *QUICK, "--out=soft")
+    for form in ("csv", "md", "tex", "html"):
+        text = (home / f"soft/table.{form}").read_text(encoding="utf-8")
+        assert "noisy (changed)" in text and "exact (changed)" not in text
+        assert form == "csv" or "is not the standard noisy: sensor noise" in text
+    assert "changed" not in (home / "t/table.md").read_text(encoding="utf-8")
+
+
+def test_weights_that_saw_the_exam_are_warned_of_beside_their_rank():
+    def card(name, condition):
+        return examiner.run(name, arrangement=100, condition=condition, in_process=True)
+
+    trained, floor, noisy = (
+        card("trained", "exact"),
+        card("floor", "exact"),
+        card("trained", "noisy"),
+    )
+    said = "Warning for trained: the weights were trained on arrangements that are in this exam."
+    assert examiner.compare(trained, floor).notes == (said,)
+    assert examiner.compare(trained, noisy).notes == (said,)
+    assert str(noisy).splitlines()[0].rstrip().endswith("), condition noisy")

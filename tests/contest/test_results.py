@@ -1,3 +1,4 @@
+import html
 import json
 import shutil
 from pathlib import Path
@@ -66,3 +67,14 @@ def test_a_contest_of_format_1_goes_on(tmp_path, monkeypatch):
     exam = ("--exam", samples / "exported-1", "--out", "marks")
     assert "0 marked now, 1 unchanged" in examine("contest", "in", *exam, status=1).stderr
     assert "A notebook is not run" in (tmp_path / "marks/table.csv").read_text(encoding="utf-8")
+
+
+def test_pages_say_when_the_condition_is_in_a_cell_of_the_exams_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "soft.toml", "[sensor]\nnoise_px = 0\n")
+    examine("export", "exam", "--arrangement=0", "--condition=noisy", "--cell=soft.toml")
+    write(tmp_path / "in/ana.json", "[]")
+    examine("contest", "in", "--exam", "exam", "--out", "marks", "--workers", 1)
+    for page in ("leaderboard.html", "feedback/ana.html"):
+        text = html.unescape((tmp_path / "marks" / page).read_text(encoding="utf-8"))
+        assert "Condition: noisy, in a cell of the exam's own." in text
