@@ -1,6 +1,6 @@
 """`examine run`: start-up, a second worker, ten times the exam, and the main job.
 
-python benchmarks/run.py [start | workers | size | main]...
+python benchmarks/run.py [start | workers | size | clear | main]...
 """
 
 import sys
