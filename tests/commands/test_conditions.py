@@ -9,6 +9,8 @@ import examiner
 from support.hand_ins import marks
 from support.program import examine, write
 
+pytestmark = pytest.mark.slow
+
 SMALL = examiner.Cell(camera={"width": 120, "height": 90})
 LOOKER = """
     from examiner import Doubt

@@ -15,6 +15,8 @@ from examiner.exam.rendered import RenderedExam
 from examiner.world.cell import as_cell
 from support.program import examine, write
 
+pytestmark = pytest.mark.slow
+
 BLOBS = """
     import cv2
     def find(picture):

@@ -21,6 +21,8 @@ from examiner.runs.writer import RunWriter
 from support.bop_scenes import write_scene
 from support.program import ABOVE_TABLE, examine, write
 
+pytestmark = pytest.mark.slow
+
 TRUSTED = "--no-sandbox"
 
 

@@ -9,6 +9,8 @@ import examiner
 from examiner import Refusal
 from support.program import examine, is_running, lines_in, start, wait_until, write
 
+pytestmark = pytest.mark.slow
+
 
 def misbehaving(folder, act, when="picture.station == 2"):
     source = f"""

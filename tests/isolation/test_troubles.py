@@ -26,6 +26,8 @@ from examiner.plugins.solution import resolve
 from examiner.plugins.solver import InProcess
 from support.program import ABOVE_TABLE, is_running, lines_in, start, wait_until, write
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scene():

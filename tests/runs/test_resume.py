@@ -11,6 +11,8 @@ import examiner
 from examiner import Refusal
 from support.program import ABOVE_TABLE, examine, lines_in, start, wait_until, write
 
+pytestmark = pytest.mark.slow
+
 FILES = ("reports.jsonl", "marks.jsonl", "floor.jsonl", "labels.jsonl", "scorecard.json")
 SOURCE = """
     import os, time

@@ -20,6 +20,8 @@ from examiner.executors.executor import cores
 from examiner.runs.saved import LINE_FILES, SavedRun
 from support.program import ABOVE_TABLE, PROGRAM, examine, lines_in, start, wait_until, write
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
