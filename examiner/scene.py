@@ -114,6 +114,12 @@ class TrueGlass:
     entry: dict[str, Any]
     """How the exam describes it; copied into the scorecard."""
 
+    @property
+    def pose(self) -> str | None:
+        """None if the exam does not know it. A layout leaves out "upright"."""
+        pose: str | None = self.entry.get("pose", "upright")
+        return pose
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -131,6 +137,10 @@ class Scene:
     recipe: dict[str, Any] | None = None
     """JSON that, with the glasses' entries, draws it again. None if the entries are enough."""
     zone_mm: Zone | None = None
+    has_silhouettes: bool = True
+    """False if only the visible part of each glass is known."""
+    hand_held: bool = False
+    """Whether its camera is aimed by chance, so that a glass that it does not show is ignored."""
 
     def picture(self, station: int) -> Picture:
         view = self.views[station - 1]

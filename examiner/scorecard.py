@@ -51,11 +51,13 @@ class Failure(Record):
 class GlassMarks(Record):
     glass: int
     kind: str
+    pose: str | None = "upright"
+    """The true one. None if the exam does not know it."""
     status: Literal["found", "missed", "ignored"]
     truth: dict[str, Any]
     visible_pixels: tuple[int, ...]
     whole_pixels: tuple[int, ...]
-    """The size of its whole silhouette, at each station."""
+    """The size of its whole silhouette, at each station. Empty if the exam does not know them."""
     due_station: int | None = None
     earned: float = 0.0
     surplus: int = 0
@@ -63,10 +65,12 @@ class GlassMarks(Record):
     placed: bool | None = None
     """None if it is ignored, its true place is not known, or `locate` was left out."""
     located_x_mm: float | None = None
-    """These four are of the place that `locate` gave within its footprint, if any."""
+    """These five are of the place that `locate` gave within its footprint, if any."""
     located_y_mm: float | None = None
     located_error_mm: float | None = None
     located_sd_mm: float | None = None
+    located_pose: str | None = None
+    """Also None if `locate` could not tell it."""
     misread: bool | None = None
     """Whether the depth on it looks wrong at its due station. None if the step reads no depth."""
 
@@ -98,6 +102,11 @@ class GlassMarks(Record):
         if self.place_mm is None or self.floor_place_mm is None:
             return None
         return self.place_mm - self.floor_place_mm
+
+    @property
+    def pose_right(self) -> bool | None:
+        """None unless `locate` gave it a pose, and the true one is known."""
+        return self.located_pose == self.pose if self.located_pose and self.pose else None
 
 
 class ArrangementMarks(Record):
@@ -138,6 +147,8 @@ class Summary(Record):
     """The share of the glasses that are placed."""
     right: float | None = None
     """The share of the tables that are right."""
+    pose_right: float | None = None
+    """Of the glasses to which `locate` gave a pose, the share that have it."""
     place_mm: Spread
     floor_place_mm: Spread
     """The perfect masks' error, on the same glasses at the same stations."""
@@ -163,8 +174,11 @@ class VisibilityBand(Record):
 
 class Breakdown(Summary):
     by_kind: dict[str, Summary]
+    by_pose: dict[str, Summary] = {}
+    """Of the glasses alone, so with no false or stray reports. Empty if all are upright."""
     blocks: tuple[Summary, ...]
     by_visibility: tuple[VisibilityBand, ...]
+    """Empty if the exam does not know the silhouettes."""
 
 
 class CocoFigures(Record):

@@ -151,13 +151,15 @@ class Marker:
             visible >= contract.min_visible_pixels
             and visible / max(whole, 1) >= contract.min_visible_fraction
             for visible, whole, _ in shown
-        )
+        ) or (self.scene.hand_held and due is None)
+        wholes = self.pictures if self.scene.has_silhouettes else []
         facts = {
             "glass": number,
             "kind": glass.kind,
+            "pose": glass.pose,
             "truth": glass.entry,
             "visible_pixels": tuple(each.visible_pixels[number - 1] for each in self.pictures),
-            "whole_pixels": tuple(each.whole_pixels[number - 1] for each in self.pictures),
+            "whole_pixels": tuple(each.whole_pixels[number - 1] for each in wholes),
         }
         if due and not ignored:
             facts["due_station"] = due.station

@@ -1,4 +1,4 @@
-"""From arrangements' marks to their figures: overall, by family, kind, block and visibility.
+"""From arrangements' marks to their figures: overall, by family, kind, pose, block, visibility.
 
 Marks are taken in any order and kept as columns of numbers, so a long exam needs little memory.
 """
@@ -18,14 +18,18 @@ from examiner.simulation.glass import KINDS
 
 BLOCK = 20
 BANDS = 4
+POSES = ("upright", "inverted", "lying", "stacked")
 COUNTED = ("found", "missed")
 STAKE = (*COUNTED, "surplus", "unowned")
 """The columns that add up to the score's divisor. "unowned" is what belongs to no glass."""
-_COPIED = ("glass", "earned", "placed", "misread", "split", "surplus", "fallback", "unplaced")
+_COPIED = (
+    *("glass", "earned", "placed", "pose_right", "misread"),
+    *("split", "surplus", "fallback", "unplaced"),
+)
 _STATUSES = {"found": (1.0, 0.0, 0.0), "missed": (0.0, 1.0, 0.0), "ignored": (0.0, 0.0, 1.0)}
 _OF_PICTURES = ("false", "stray", "invented", "too_small", "doubts", "failures")
 _glass_values, _picture_counts = attrgetter(*_COPIED, *MEDIANS), attrgetter(*_OF_PICTURES)
-_GLASS = ("at", "kind", "band", *_STATUSES, "outlined", "merged", *_COPIED, *MEDIANS)
+_GLASS = ("at", "kind", "pose", "band", *_STATUSES, "outlined", "merged", *_COPIED, *MEDIANS)
 _TABLE = ("at", "kind", "right", "unowned", *_OF_PICTURES)
 
 Rows = NDArray[np.void]
@@ -74,6 +78,14 @@ class Part(NamedTuple):
         median = (known.item((count - 1) // 2) + known.item(count // 2)) / 2
         return Spread(median=median, worst=known.item(0 if figure.high_is_good else -1))
 
+    def by_pose(self) -> dict[str, Summary]:
+        """A table has no pose, so its own figures are left out."""
+        poses = self.glasses["pose"]
+        if not (poses > 0).any():
+            return {}
+        own = {name: self.glasses[poses == at] for at, name in enumerate(POSES)}
+        return {n: Part(rows, self.tables[:0]).summary() for n, rows in own.items() if len(rows)}
+
     def band(self, band: int) -> VisibilityBand:
         within = self.glasses["band"] == band
         found, missed = (int(self.glasses[name][within].sum()) for name in COUNTED)
@@ -101,7 +113,8 @@ class Entry(NamedTuple):
             sizes = zip(glass.visible_pixels, glass.whole_pixels, strict=False)
             visible, whole = max([(-1, 1), *sizes])  # in no band, if it has no silhouette
             band = BANDS - 1 if visible >= whole > 0 else BANDS * visible // (whole or 1)
-            values += band, *_STATUSES[glass.status]
+            values += POSES.index(glass.pose) if glass.pose in POSES else None, band
+            values += _STATUSES[glass.status]
             values += glass.earned > 0, glass.merged_reports, *_glass_values(glass)
         counts = marks.counts
         unowned = marks.stake - (counts.put_out - counts.ignored + counts.surplus)
@@ -145,11 +158,13 @@ class Tally:
             if has_figures or not np.isin(own.tables["at"], part.glasses["at"]).all():
                 by_kind[name] = own.summary()
         blocks = sorted({int(at) // BLOCK for at in part.tables["at"].tolist()})
+        bands = range(BANDS if (part.glasses["band"] >= 0).any() else 0)
         return Breakdown(
             **vars(part.summary()),
             by_kind=by_kind,
+            by_pose=part.by_pose(),
             blocks=tuple(part.between(n * BLOCK, (n + 1) * BLOCK).summary() for n in blocks),
-            by_visibility=tuple(map(part.band, range(BANDS))),
+            by_visibility=tuple(map(part.band, bands)),
         )
 
 
