@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from examiner.api.saved import compare as compare
     from examiner.api.saved import open_run as open_run
     from examiner.api.scorecard import Scorecard as Scorecard
+    from examiner.errors import CannotSit as CannotSit
     from examiner.errors import Refusal as Refusal
     from examiner.exam.example import Example as Example
     from examiner.exam.training import Examples as Examples
@@ -42,7 +43,7 @@ _HOMES = {
     "api.robot": ["Finder", "LocatedGlass", "load", "locate", "unseen"],
     "api.saved": ["compare", "open_run"],
     "api.scorecard": ["Scorecard"],
-    "errors": ["Refusal"],
+    "errors": ["CannotSit", "Refusal"],
     "exam.example": ["Example"],
     "exam.training": ["Examples", "training"],
     "picture": ["Camera", "Doubt", "Picture", "Report"],

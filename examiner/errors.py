@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Literal
 
-About = Literal["exam", "answers", "weights", "warning"]
+About = Literal["exam", "answers", "weights", "warning", "cannot_sit"]
 _PASSED_OVER = ("examiner", "contextlib")
 
 
@@ -31,6 +31,26 @@ class Refusal(ValueError):
     """The message's end, if only whoever gives the command can follow it. See `advised`."""
 
 
+class CannotSit(Refusal):
+    """Raise it from `find` or `survey` if the pictures lack what your solution needs.
+
+    A run of that exam alone is then refused. In a batch or a table it scores 0, with the reason.
+
+    Args:
+        args: the reason.
+
+    Example:
+        >>> def find(picture):
+        ...     if picture.colour is None:
+        ...         raise examiner.CannotSit("It needs colour.")
+        >>> try:
+        ...     examiner.run(find)
+        ... except examiner.Refusal as refusal:
+        ...     print(refusal)
+        find cannot sit this exam. It needs colour.
+    """
+
+
 def advised(cause: str, advice: str) -> Refusal:
     """A refusal whose advice, such as an option to add, can be kept from a contest's entrant."""
     refusal = Refusal(f"{cause} {advice}")
@@ -41,7 +61,8 @@ def advised(cause: str, advice: str) -> Refusal:
 class Note(str):
     """A sentence or two beside the figures. Code goes by its type, and never by its wording.
 
-    It is about the exam, the answers or the weights; a "warning" bears on a run's rank too.
+    It is about the exam, the answers or the weights; a "warning" bears on a run's rank too, and
+    "cannot_sit" says why it scores 0.
     `advice` is its end, if only whoever gives the command can follow that.
     """
 
@@ -52,6 +73,11 @@ class Note(str):
         note = super().__new__(cls, f"{fact} {advice}".strip())
         note.about, note.advice = about, advice
         return note
+
+
+def cannot_sit(notes: Iterable[str]) -> str | None:
+    """Of a run's notes, the one that says why its solution cannot sit the exam, if there is one."""
+    return next((n for n in notes if isinstance(n, Note) and n.about == "cannot_sit"), None)
 
 
 class MachineError(Refusal):

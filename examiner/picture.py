@@ -100,12 +100,12 @@ class Picture:
     zone_mm: Zone | None = None
 
     @classmethod
-    def of(cls, image: NDArray[Any], camera: Camera, depth_mm: Any = None) -> Picture:
+    def of(cls, image: NDArray[Any], camera: Camera | None = None, depth_mm: Any = None) -> Picture:
         """A picture of your own frame. Its glasses' kind is unknown.
 
         Args:
             image: uint8, grey or RGB, with no lens distortion.
-            camera: its intrinsics and pose.
+            camera: its intrinsics and pose. A photograph needs none; `locate` and depth do.
             depth_mm: aligned to the image, of any number type. 0 and NaN are no reading.
 
         Example:
@@ -125,10 +125,24 @@ class Picture:
         depth = np.where((depth > 0) & np.isfinite(depth), depth, np.nan).astype(np.float32)
         if np.fmax.reduce(depth, axis=None) < 20:
             raise Refusal("No depth is over 20. It looks like metres; give mm.")
+        if camera is None and depth_mm is None:
+            (rows, columns), focal = depth.shape, max(depth.shape)
+            matrix = [[focal, 0, (columns - 1) / 2], [0, focal, (rows - 1) / 2], [0, 0, 1]]
+            camera = Camera(np.array(matrix), np.eye(4))
         if not isinstance(camera, Camera):
             raise Refusal("Give the image, then an examiner.Camera, then any depth.")
         sizes = standard_cell().sizes("unknown")
         return Observation.of(depth, image).picture(camera, 1, "unknown", sizes)
+
+    @property
+    def has_depth(self) -> bool:
+        """Whether any pixel has a reading."""
+        return bool(np.fmax.reduce(self.depth_mm, axis=None) > 0)
+
+    @property
+    def has_pose(self) -> bool:
+        """Whether the camera's place above the table is known. If not, its pose is the identity."""
+        return bool(self.camera.pose[2, 3] > 0)
 
     @cached_property
     def points_mm(self) -> Floats:

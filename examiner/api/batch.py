@@ -39,8 +39,8 @@ def run_each(
     first, *others = exams.values()
     executor = first.executor(progress)
     if len(solutions) < 2 and not others:
-        sit = resume_run if resume else run_solution
-        run = sit(solutions[0] if solutions else None, first, folder, executor)
+        alone = resume_run if resume else run_solution
+        run = alone(solutions[0] if solutions else None, first, folder, executor)
         return {run.settings.solution.name: run}
     if not solutions:
         raise Refusal("To finish a table, repeat its command with --resume in place of --out.")
@@ -60,7 +60,8 @@ def run_each(
                     hidden = [folder, *rivals_of(name, solutions)]
                     asked = name, request, homes[label] / place, replace(executor, scenes=scenes)
                     row = f"{name} ({label})" if others else name
-                    batch[row] = _tried(partial(run_solution, *asked, hidden, resume=resume))
+                    sit = partial(run_solution, *asked, hidden, resume=resume, in_batch=True)
+                    batch[row] = _tried(sit)
     except (KeyboardInterrupt, OSError, MachineError) as error:
         again = f"--resume {shlex.quote(str(folder))} and no --out"
         error.__notes__ = [f"What was finished is saved. Repeat the command, with {again}."]

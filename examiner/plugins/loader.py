@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from examiner.errors import Refusal, plain_text, unknown
+from examiner.errors import CannotSit, Refusal, plain_text, unknown
 from examiner.picture import Picture
 from examiner.returned import MAX_REASON, ReportRuns, read_returned
 
@@ -199,7 +199,8 @@ def _guarded(work: Callable[[], list[Result]], count: int) -> list[Result]:
 
 def fault_of(error: BaseException) -> Fault:
     if isinstance(error, Refusal):
-        return Fault("malformed", plain_text(str(error))[:MAX_FAULT_TEXT])
+        cause = "cannot_sit" if isinstance(error, CannotSit) else "malformed"
+        return Fault(cause, plain_text(str(error))[:MAX_FAULT_TEXT])
     trace = traceback.TracebackException.from_exception(error)
     trace.stack = theirs(trace.stack)
     # A syntax error is printed as the line at fault, and only then by its name.

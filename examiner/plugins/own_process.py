@@ -46,7 +46,7 @@ class Reply(BaseModel):
     cpu: Annotated[float, Field(ge=0, le=1e9)] = 0
     reports: Annotated[list[tuple[_Count, _Count, _Amount | None]], _FEW] = []
     doubts: Annotated[list[_Words], _FEW] = []
-    fault: tuple[Literal["error", "malformed", "memory"], _Text, _Text] | None = None
+    fault: tuple[Literal["error", "malformed", "memory", "cannot_sit"], _Text, _Text] | None = None
     is_last: bool = False
 
 

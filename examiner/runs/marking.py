@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from examiner.answers import Answers
-from examiner.errors import Refusal
+from examiner.errors import Note, Refusal, cannot_sit
 from examiner.exam.protocol import Exam, require_markable
 from examiner.formats.submission import Submission, read_submission
 from examiner.identity import ExamIdentity
@@ -21,10 +21,10 @@ from examiner.runs.executor import Executor, Mark
 from examiner.runs.request import OWN_PROCESS, Request, contract_again
 from examiner.runs.saved import SETTINGS, RunSettings, SavedRun, exam_of
 from examiner.runs.task import Job
-from examiner.runs.writer import Changed, refuse_if_used, require_todays_rules, writing
+from examiner.runs.writer import AlwaysFails, Changed, refuse_if_used, require_todays_rules, writing
 from examiner.scorecard import RULES, ArrangementMarks, Overview, SolutionIdentity
 from examiner.scoring.contract import Contract
-from examiner.scoring.evaluation import Evaluation, versions
+from examiner.scoring.evaluation import Evaluation, MarkedScene, versions
 from examiner.simulation.cell import Cell, values_of
 
 _TOGETHER, _TOGETHER_BYTES = 32, 200_000_000
@@ -40,25 +40,57 @@ def run_solution(
     *,
     resume: bool = False,
     in_own_folder: bool = False,
+    in_batch: bool = False,
 ) -> SavedRun:
     """Have a solution sit the exam.
 
     `hidden` is what a sandbox must hide besides the exam's secrets and the run. `resume` finishes
     the run that is in the folder, if there is one. `in_own_folder` starts it where its file is.
+    One that cannot sit the exam is refused or, `in_batch`, is given a run that scores 0.
     """
     job, settings = plan(given, request, executor, [folder, *hidden])
     if in_own_folder and job.solution and job.isolation:
         job = replace(job, isolation=replace(job.isolation, folder=job.solution.root))
-    if resumed := resume and (folder / SETTINGS).exists():
+    run = None
+    if resume and (folder / SETTINGS).exists():
         run = SavedRun(folder, unfinished_ok=True)
         _require_unchanged(run, settings, job)
         if (settings := run.settings).complete:
             return run.check()
-    with writing(folder, settings, job.exam, resumed) as writer:
+    try:
+        return _sit(job, settings, folder, executor, run)
+    except _Declined as declined:
+        if not (in_batch and declined.fault):
+            raise
+        note = Note(f"It cannot sit this exam, and scores 0. {declined.fault.reason}", "cannot_sit")
+    return _sit(job, settings.model_copy(update={"notes": (note,)}), folder, executor)
+
+
+class _Declined(AlwaysFails):
+    """The solution says that it cannot sit the exam."""
+
+
+def _sit(
+    job: Job, settings: RunSettings, folder: Path, executor: Executor, begun: SavedRun | None = None
+) -> SavedRun:
+    """Drawn pictures are all of one sort, so the first table speaks for the rest. Others differ."""
+    exam, name = settings.exam, settings.solution.name
+    if reason := cannot_sit(settings.notes):
+        job = replace(job, solution=None, cannot_sit=str(reason))
+    declines = not reason and all(map(_declines, begun.sound_start() if begun else ()))
+    with writing(folder, settings, job.exam, begun is not None) as writer:
         with executor.started(job, writer.done) as mark:
-            for [marked] in mark([None], settings.solution.name):
+            for [marked] in mark([None], name):
+                declines = declines and _declines(marked)
+                is_settled = exam.cell or writer.done + 1 == exam.count
+                if declines and is_settled and (failure := marked.failures[0]):
+                    raise _Declined(f"{name} cannot sit this exam. {failure.reason}", failure)
                 writer.add(marked)
         return writer.finish()
+
+
+def _declines(marked: MarkedScene) -> bool:
+    return all(failure and failure.cause == "cannot_sit" for failure in marked.failures)
 
 
 def resume_run(given: Any, request: Request, folder: Path, executor: Executor) -> SavedRun:

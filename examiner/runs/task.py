@@ -16,7 +16,8 @@ from examiner.plugins.limits import Isolation
 from examiner.plugins.own_process import OwnProcess
 from examiner.plugins.solution import Solution
 from examiner.plugins.solver import Solver
-from examiner.scene import Key
+from examiner.scene import Key, Scene
+from examiner.scorecard import Failure
 from examiner.scoring.contract import Contract
 from examiner.scoring.evaluation import MarkedScene, mark_scene
 from examiner.scoring.mark import Marker
@@ -46,6 +47,8 @@ class Job:
     scenes: Path | None = None
     """See `shared_scenes`."""
     locate: bool = True
+    cannot_sit: str | None = None
+    """With no solution: the reason with which every picture fails."""
 
 
 class Worker:
@@ -73,6 +76,8 @@ class Worker:
         file = job.scenes and job.scenes / fingerprint(named)
         kept = _kept_marker(file) if file else None
         marker = kept or Marker(job.exam.scene(key), first, job.locate)
+        if job.cannot_sit:
+            given = [list(_failed(marker.scene, job.cannot_sit))]
         if solver is None:
             markers = marker, *(Marker(marker.scene, each, job.locate) for each in others)
             return [each for marker in markers for each in self._mark(marker, given)]
@@ -93,6 +98,12 @@ class Worker:
             marks, marked = mark_scene(marker, pictures, self._job.coco)
             reports = Answers(**key, pictures=pictures).model_dump_json(exclude_defaults=True)
             yield marked._replace(lines=(reports.encode(), to_json(marks), *shared))
+
+
+def _failed(scene: Scene, reason: str) -> Iterator[Answer]:
+    for station, view in enumerate(scene.views, 1):
+        failure = Failure(station=station, cause="cannot_sit", reason=reason)
+        yield Answer(size=view.shape, failure=failure)
 
 
 @contextmanager

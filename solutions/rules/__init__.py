@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from examiner import Picture, Refusal
+from examiner import CannotSit, Picture, Refusal
 
 from ..depth import smoothed
 from ..table import find_table
@@ -30,6 +30,8 @@ class Rules:
     above_mm: float
 
     def find(self, picture: Picture) -> list[Mask]:
+        if not picture.has_depth:
+            raise CannotSit("It needs depth, and the picture has none.")
         table = find_table(picture)
         picture, is_noisy = table.picture, table.noise_mm > _NOISY_MM
         read = ~np.isnan(picture.depth_mm)
