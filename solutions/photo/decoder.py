@@ -63,7 +63,8 @@ class _Round(nn.Module):
         off = places - (weights @ places)[:, None]
         spread = ((weights[..., None] * off * off).sum(1) + 1).sqrt().detach()
         queries = queries + self.update(torch.cat([queries, weights @ tokens, spread.log()], 1))
-        off = torch.asinh(off.detach() / spread[:, None])
+        off = off.detach() / spread[:, None]
+        off = off.sign() * (2 * off.abs()).log1p()
         alike = self.ask(queries) @ self.key(tokens).T / NARROW**0.5
         cues = [off, off.abs(), off * off / 3, share[..., None], alike[..., None]]
         hidden = self.token(tokens) + self.query(queries)[:, None] + self.place(torch.cat(cues, 2))
