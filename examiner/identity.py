@@ -5,11 +5,17 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from examiner.scene import Key
 from examiner.simulation.cell import Cell
+from examiner.simulation.mesh_files import naming_no_file
+from examiner.simulation.meshes import Mesh
+
+StoredCell = Annotated[Cell, BeforeValidator(naming_no_file)]
+"""A cell in one of our own files, which may come from anyone."""
 
 
 class Span(BaseModel, frozen=True):
@@ -25,7 +31,7 @@ class Span(BaseModel, frozen=True):
 
 
 class ExamIdentity(BaseModel, frozen=True):
-    cell: Cell | None
+    cell: StoredCell | None
     """None for pictures that were read from a folder."""
     arrangements: tuple[Span, ...]
     secret: str | None = None
@@ -54,6 +60,12 @@ class ExamIdentity(BaseModel, frozen=True):
     def count(self) -> int:
         """Of arrangements."""
         return sum(span.count for span in self.arrangements)
+
+    @property
+    def meshes(self) -> list[Mesh]:
+        """The user's own, which a run or an export must keep."""
+        kinds = self.cell.kinds.values() if self.cell else ()
+        return [mesh for kind in kinds if (mesh := getattr(kind, "mesh", None))]
 
     def table_of(self, key: Key) -> Key:
         """Equal for arrangements that show one table."""
@@ -109,5 +121,6 @@ def spans_of(keys: Iterable[Key]) -> tuple[Span, ...]:
 
 
 def fingerprint(value: object) -> str:
-    """A short hash of any JSON value."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    """A short hash of any JSON value, which may hold meshes."""
+    text = json.dumps(value, sort_keys=True, default=lambda mesh: mesh.stored())
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

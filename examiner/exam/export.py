@@ -23,6 +23,7 @@ from examiner.picture import Mask
 from examiner.scene import Scene
 from examiner.scoring.contract import Extent
 from examiner.scoring.match import perfect_reports
+from examiner.simulation.meshes import save_meshes
 
 Entry = dict[str, Any]
 _SAMPLE = 60
@@ -61,6 +62,7 @@ def export_exam(
                     _require_readable(len(content) * len(refs) // len(images))
         finally:
             threads.shutdown(cancel_futures=True)
+        save_meshes(exam.identity.meshes, draft)
         (draft / EXAM_FILE).write_bytes(content)
         if style == "yolo":
             (draft / "data.yaml").write_bytes(_DATA_YAML.encode())

@@ -22,6 +22,7 @@ from examiner.scene import Key, Observation, Scene
 from examiner.settings import AnyPath, as_path
 from examiner.simulation.cell import Cell
 from examiner.simulation.given import Given
+from examiner.simulation.meshes import load_meshes, save_meshes
 
 
 def open_exam(*, as_exported: bool = False, **options: Unpack[ExamOptions]) -> Exam:
@@ -44,6 +45,7 @@ def open_exam(*, as_exported: bool = False, **options: Unpack[ExamOptions]) -> E
     if header is None:
         return choose.choose_exam(**asked)
     cell = _checked_cell(folder, header)
+    load_meshes(header.exam.meshes, folder)
     secret = _secret(folder, header.exam, asked.get("secret_file"))
     given = _layouts(folder, header.exam, asked.get("layout"))
     for key in given if header.seeds_by_position else ():
@@ -99,6 +101,7 @@ class ExportedExam:
 
     def copy_to(self, folder: Path) -> None:
         """It may be repeated. exam.json comes last, so a copy that has one is whole."""
+        save_meshes(self.identity.meshes, folder)
         for saved in self.header.pictures:
             for name, content in saved.read(self.folder).items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

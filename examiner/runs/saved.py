@@ -25,13 +25,14 @@ from examiner.scoring.contract import Contract
 from examiner.scoring.evaluation import Evaluation, MarkedScene
 from examiner.scoring.summary import Entry
 from examiner.settings import read_json
+from examiner.simulation.meshes import load_meshes
 
 SETTINGS, SCORECARD, LOG = "run.json", "scorecard.json", "solution.log"
 REPORTS, MARKS, FLOOR, LABELS = LINE_FILES = tuple(
     f"{name}.jsonl" for name in ("reports", "marks", "floor", "labels")
 )
 EXAM_COPY = "exam"
-"""The subfolder that holds an outside exam's pictures. Ours are drawn again from the marks."""
+"""The subfolder for a user's meshes and outside pictures. Ours are drawn again from the marks."""
 ARRANGEMENTS = b' "arrangements": ['
 """The line of scorecard.json that ends its overview."""
 PIECE_BYTES = 256 << 20
@@ -132,6 +133,11 @@ class SavedRun:
         with self.parsing(SETTINGS):
             self.settings = RunSettings.model_validate(migrate.run_settings(data))
         self._sound: set[str] = set()
+        try:
+            load_meshes(self.settings.exam.meshes, self.folder / EXAM_COPY)
+        except Refusal as refusal:
+            if self.settings.complete:  # or it may have broken off before they were saved
+                raise Damaged(str(refusal)) from None
         if not (self.settings.complete or unfinished_ok):
             step = f"Finish it with: examine run --resume {shlex.quote(str(self.folder))}"
             raise Refusal(
@@ -154,7 +160,7 @@ class SavedRun:
             raise self._damaged(f"{SETTINGS} and {SCORECARD} differ in their exam or contract")
         typed = {note: note for note in (*settings.notes, *settings.figure_notes)}
         notes = tuple(typed.get(text) or Note(text) for text in overview.notes)
-        return overview.model_copy(update={"notes": notes})
+        return overview.model_copy(update={"notes": notes, "exam": settings.exam})
 
     def marks(self) -> Iterator[ArrangementMarks]:
         return self._records(ArrangementMarks, MARKS)

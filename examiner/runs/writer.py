@@ -20,6 +20,7 @@ from examiner.runs import saved
 from examiner.runs.saved import LINE_FILES, LOG, SCORECARD, SETTINGS, RunSettings, SavedRun, Timing
 from examiner.scorecard import RULES, Failure
 from examiner.scoring.evaluation import Evaluation, MarkedScene
+from examiner.simulation.meshes import save_meshes
 
 LOG_BYTES = 1_000_000
 _FIRST_PICTURES = 6
@@ -79,6 +80,7 @@ def writing(
             else:
                 writer.save_settings()
             shutil.rmtree(folder / saved.EXAM_COPY, ignore_errors=True)
+            save_meshes(exam.identity.meshes, folder / saved.EXAM_COPY)
             exam.copy_to(folder / saved.EXAM_COPY)
             for name in (*LINE_FILES, LOG):
                 # Unbuffered: each line is with the operating system before the next is begun.
@@ -154,7 +156,8 @@ class RunWriter:
             checksums={name: run.survey(name)[2] for name in (SCORECARD, *LINE_FILES)},
         )
         done = SavedRun(self.folder)
-        done.overview = overview  # or it would be checked and parsed again at once
+        # Or it would be checked and parsed again at once.
+        done.overview = overview.model_copy(update={"exam": done.settings.exam})
         return done
 
     def save_settings(self, **changes: Any) -> None:

@@ -19,17 +19,29 @@ _FORMATS = (".stl", ".obj", ".ply", ".glb")
 
 def with_meshes_read(values: dict[str, Any], beside: Path) -> dict[str, Any]:
     """A cell's values, in which each kind's `mesh` file and `mesh_scale` have become a Mesh."""
-    if not isinstance(kinds := values.get("kinds"), dict):
-        return values
-    read = {}
-    for name, kind in kinds.items():
-        if isinstance(kind, dict) and not isinstance(kind.get("mesh"), Mesh | dict | None):
-            kind = dict(kind)
-            with reading(f"kinds {name} mesh"):
-                path = beside / as_path(kind["mesh"], "a mesh").expanduser()
-                kind["mesh"] = read_mesh(path, kind.pop("mesh_scale", None))
-        read[name] = kind
-    return values | {"kinds": read}
+    read = _naming_files(values)
+    for name, kind in read.items():
+        with reading(f"kinds {name} mesh"):
+            path = beside / as_path(kind["mesh"], "a mesh")
+            kind["mesh"] = read_mesh(path, kind.pop("mesh_scale", None))
+    return values | {"kinds": values["kinds"] | read} if read else values
+
+
+def naming_no_file(values: Any) -> Any:
+    """A stored cell's values. They name a mesh by its hash, and may not have a file opened."""
+    if _naming_files(values):
+        raise Refusal("a stored cell cannot name a mesh's file")
+    return values
+
+
+def _naming_files(values: Any) -> dict[str, dict[str, Any]]:
+    """A copy of each kind whose mesh is yet to be read."""
+    kinds = values.get("kinds") if isinstance(values, dict) else None
+    return {
+        name: dict(kind)
+        for name, kind in (kinds.items() if isinstance(kinds, dict) else ())
+        if isinstance(kind, dict) and not isinstance(kind.get("mesh"), Mesh | dict | None)
+    }
 
 
 def read_mesh(path: Path, scale: Any = None) -> Mesh:
