@@ -167,7 +167,8 @@ class RunWriter:
     def _count(self, marked: MarkedScene) -> None:
         self._evaluation.add(marked)
         self.done += 1
-        if self._failed is None or not all(marked.failures):
+        # Whether a solution cannot sit the exam is for `run_solution` to say.
+        if self._failed is None or not all(f and f.cause != "cannot_sit" for f in marked.failures):
             self._failed = None
             return
         self._failed += filter(None, marked.failures)

@@ -1,4 +1,4 @@
-"""From a file's triangles to one closed solid, in mm, standing at the origin.
+"""From a file's triangles to a closed solid, in mm, standing at the origin.
 
 What is certain is mended. The rest is refused, as a wrong glass would look like a right one.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from examiner.errors import Refusal, counted
 from examiner.simulation.meshes import Mesh
@@ -21,6 +21,9 @@ _SEAM = 1e-4
 """Open edges this close, as a share of the longest side, are one edge."""
 _SCRAP, _HOLE = 0.001, 0.005
 """The shares of the surface that loose scraps, and the patches on holes, may add up to."""
+_MOST_PARTS, _SAMPLE = 8, 3000
+_SUNK = 0.001, 0.08
+"""How far a handle or stem may reach into the body, as a share of the longest side."""
 _FLAT_MM = 0.5
 _HOLLOW = 0.2
 """An end is the opening if it is this deep, as a share of the height."""
@@ -37,19 +40,23 @@ _TURNS = {
 
 def mended(triangles: Array, scale: float | None, may_be_y_up: bool) -> tuple[Mesh, list[str]]:
     """The mesh, and in words those mends that its maker could not take for granted."""
-    points, faces = _one_part(*_welded(triangles))
-    points, faces, holes = _closed(points, faces)
-    points = points - points.min(axis=0)
+    points, faces = _welded(triangles)
+    shells, holes, area = [], 0, _areas(points, faces).sum()
+    for part in _parts(points, faces):
+        shell, count = _closed(points, part, area)
+        shells.append(shell if _volume(shell) > 0 else shell[:, ::-1])
+        holes += count
+    points = np.vstack(shells).reshape(-1, 3)
+    points, faces = points - points.min(axis=0), np.arange(len(points)).reshape(-1, 3)
     unit_mm = _unit_mm(float(points.max()), scale)
     up = _up(points * unit_mm, faces, may_be_y_up)
     points = points @ np.transpose(_TURNS[up]) * unit_mm
     points -= _end(points, -1)[0]
-    volume = np.linalg.det(points[faces]).sum() / 6
-    if abs(volume) < 0.05 * _areas(points, faces).sum():  # walls of 0.1 mm
+    if _volume(points[faces]) < 0.05 * area * unit_mm**2:  # walls of 0.1 mm
         raise Refusal("its walls have no thickness. Export the glass as a solid.")
     # In order and to a micron, so that the same glass in another format has the same hash.
     points, index = np.unique(np.round(points, 3) + 0.0, axis=0, return_inverse=True)
-    faces = _proper(index.ravel()[faces if volume > 0 else faces[:, ::-1]])
+    faces = _proper(index.ravel()[faces])
     faces = np.take_along_axis(faces, (faces.argmin(axis=1)[:, None] + [0, 1, 2]) % 3, axis=1)
     mends = {
         "it is read as metres": scale is None and unit_mm != 1,
@@ -77,8 +84,8 @@ def _welded(triangles: Array) -> tuple[Array, Array]:
     return points, faces
 
 
-def _one_part(points: Array, faces: Array) -> tuple[Array, Array]:
-    """The glass without loose scraps, with all its faces wound the same way."""
+def _parts(points: Array, faces: Array) -> list[Array]:
+    """The faces of each part but loose scraps, the largest first. A part's are all wound alike."""
     (edges, names), count = _edges(faces), len(faces)
     shared = np.flatnonzero(np.bincount(names)[names] == 2)
     one, other = shared[np.argsort(names[shared])].reshape(-1, 2).T
@@ -86,42 +93,58 @@ def _one_part(points: Array, faces: Array) -> tuple[Array, Array]:
     crossed, one, other = edges[one, 0] == edges[other, 0], one // 3, other // 3
     joined = np.r_[one, one + count], np.r_[other + count * crossed, other + count * ~crossed]
     front, back = _groups(2 * count, *joined).reshape(2, -1)
-    parts = np.minimum(front, back)
-    areas = np.bincount(parts, _areas(points, faces), minlength=1)
-    if not areas.max() > 0:
+    labels = np.minimum(front, back)
+    areas = np.bincount(labels, _areas(points, faces), minlength=1)
+    if not areas.any():
         raise Refusal("its triangles have no area. Export the glass as a solid.")
-    if areas.max() < (1 - _SCRAP) * areas.sum():
-        raise Refusal(
-            f"it is in {np.count_nonzero(areas):,} parts. Export the glass alone, with no drink, "
-            "lid or table, and with its handle or stem joined to it (a boolean union)."
-        )
-    kept = parts == areas.argmax()
-    if (front == back)[kept].any():
+    kept = np.argsort(-areas)
+    kept = kept[: np.searchsorted(areas[kept].cumsum(), (1 - _SCRAP) * areas.sum()) + 1]
+    if (front == back)[np.isin(labels, kept)].any():
         raise Refusal("its surface has no inside and outside. Export the glass as a solid.")
-    used, index = np.unique(
-        np.where((front < back)[:, None], faces, faces[:, ::-1])[kept], return_inverse=True
-    )
-    return points[used], index.reshape(-1, 3)
+    faces = np.where((front < back)[:, None], faces, faces[:, ::-1])
+    parts = [faces[labels == label] for label in kept[:_MOST_PARTS]]
+    if len(kept) > _MOST_PARTS or not _are_joined([points[np.unique(part)] for part in parts]):
+        raise Refusal(
+            f"it is in {len(kept):,} parts. Export the glass alone, with no drink, straw or "
+            "table, and with its handle or stem joined to it (a boolean union)."
+        )
+    return parts
 
 
-def _closed(points: Array, faces: Array) -> tuple[Array, Array, int]:
-    """With a fan of triangles on each small hole, and the count of those."""
+def _are_joined(parts: list[Array]) -> bool:
+    """Whether each is sunk a little way into a larger one, as a handle is, and a drink is not."""
+    longest, pairs = np.ptp(np.vstack(parts), axis=0).max(), [(0, 0)]
+    for number, larger in enumerate(parts[:-1]):
+        try:
+            planes = ConvexHull(larger[:: len(larger) // _SAMPLE + 1]).equations
+        except QhullError:  # it is flat
+            return False
+        for other, part in enumerate(parts[number + 1 :], number + 1):
+            sample = part[:: len(part) // _SAMPLE + 1]
+            sunk = np.array([-(planes @ (*point, 1)).max() for point in sample]) / longest
+            pairs += [(number, other)] * bool(
+                sunk.min() < -_SUNK[0] < _SUNK[0] < sunk.max() < _SUNK[1]
+            )
+    return not _groups(len(parts), *np.transpose(pairs)).any()
+
+
+def _closed(points: Array, faces: Array, area: float) -> tuple[Array, int]:
+    """Its triangles, with a fan of more on each small hole; and the count of those holes."""
     edges, names = _edges(faces)
     way = np.sign(edges[:, 1] - edges[:, 0])
-    rims = edges[np.bincount(names, way)[names] * way > 0]
-    rims = np.unique(rims, axis=0)
+    rims = np.unique(edges[np.bincount(names, way)[names] * way > 0], axis=0)
     if not len(rims):
-        return points, faces, 0
+        return points[faces], 0
     hole = np.unique(_groups(len(points), *rims.T)[rims[:, 0]], return_inverse=True)[1]
     middles = [np.bincount(hole, along) / np.bincount(hole) for along in points[rims[:, 0]].T]
     patches = np.column_stack([rims[:, ::-1], len(points) + hole])
     points = np.vstack([points, np.transpose(middles)])
-    if (share := _areas(points, patches).sum() / _areas(points, faces).sum()) > _HOLE:
+    if (share := _areas(points, patches).sum() / area) > _HOLE:
         raise Refusal(
             f"it is open: {counted(hole.max() + 1, 'hole')}, {share:.1%} of its surface. Export "
             "the glass as a closed solid. If it is a single sheet, give its wall a thickness."
         )
-    return points, np.vstack([faces, patches]), hole.max() + 1
+    return points[np.vstack([faces, patches])], hole.max() + 1
 
 
 def _unit_mm(longest: float, scale: float | None) -> float:
@@ -183,6 +206,10 @@ def _groups(count: int, one: Array, other: Array) -> Array:
 
 def _proper(faces: Array) -> Array:
     return np.asarray(faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
+
+
+def _volume(triangles: Array) -> float:
+    return float(np.linalg.det(triangles - triangles[0, 0]).sum() / 6)
 
 
 def _areas(points: Array, faces: Array) -> Array:

@@ -59,7 +59,9 @@ class Arrangement(NamedTuple):
         x_mm, y_mm, _ = _moved(self.to_table, at) if at else (None, None, None)
         facts = told.objects.get(instance.obj_id)
         kind = facts.kind if facts and facts.kind else told.kind
-        entry = {"obj_id": instance.obj_id} | (facts.model_dump(exclude_none=True) if facts else {})
+        # An export leaves out the pose "upright". Anyone else's glass may stand in any way.
+        entry = {"obj_id": instance.obj_id, **({} if self.source.is_export else {"pose": None})}
+        entry |= facts.model_dump(exclude_none=True) if facts else {}
         entry |= {"kind": kind, "x_mm": x_mm, "y_mm": y_mm}
         if stem := told.stems.get(min(instance.indices)):
             entry["picture"] = stem

@@ -118,11 +118,7 @@ def prepared(scene: BopScene) -> BopScene:
     for image in scene.images:
         with reading(f"{scene.folder}, image {image.id}"):
             _check_files(image)
-    if (
-        "format" in scene.facts.model_fields_set
-        and scene.facts.number is not None
-        and scene.is_placed
-    ):
+    if scene.is_export:
         return scene  # an export's glasses all count, as they do when it is drawn
     path = scene.folder / of_sensor(INFO, scene.sensor)
     given = read_json(path, RECORDS_BYTES) if path.exists() else {}

@@ -199,6 +199,12 @@ class BopScene:
         glasses = [e for image in self.images for e in image.objects if e.obj_id not in self.others]
         return not glasses or any(any(entry.cam_t_m2c or ()) for entry in glasses)
 
+    @property
+    def is_export(self) -> bool:
+        """Whether `examine export` wrote it."""
+        facts = self.facts
+        return "format" in facts.model_fields_set and facts.number is not None and self.is_placed
+
     def picture_files(self) -> Iterator[Path]:
         """Those that make its fingerprint."""
         for image in self.images:
