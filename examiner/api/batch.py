@@ -15,7 +15,15 @@ from typing import Any
 
 from examiner.errors import MachineError, Refusal
 from examiner.exam.conditions import CONDITIONS, cell_under
-from examiner.options import MarkingOptions, Progress, among, no_progress
+from examiner.options import (
+    BopOptions,
+    DrawOptions,
+    KeyOptions,
+    MarkingOptions,
+    Progress,
+    among,
+    no_progress,
+)
 from examiner.plugins.solution import rivals_of
 from examiner.runs.marking import grade_submissions, rescore_run, resume_run, run_solution
 from examiner.runs.request import Request
@@ -53,11 +61,13 @@ def run_each(
     else:
         refuse_if_used(folder)
     batch: Batch = {}
+    answers = dict.fromkeys(path for request in exams.values() for path in request.private())
     try:
         for label, request in exams.items():
+            elsewhere = [path for path in answers if path not in request.private()]
             with shared_scenes(homes[label]) if len(solutions) > 1 else nullcontext() as scenes:
                 for name, place in places.items():
-                    hidden = [folder, *rivals_of(name, solutions)]
+                    hidden = [folder, *rivals_of(name, solutions), *elsewhere]
                     asked = name, request, homes[label] / place, replace(executor, scenes=scenes)
                     row = f"{name} ({label})" if others else name
                     sit = partial(run_solution, *asked, hidden, resume=resume, in_batch=True)
@@ -126,9 +136,39 @@ def _require_same_exams(top: Path, batches: Mapping[Path, Request]) -> None:
 
 
 def exams_of(
+    request: Request,
+    conditions: Sequence[str],
+    cells: Sequence[str],
+    severities: str | None,
+    folders: Sequence[str] = (),
+) -> dict[str, Request]:
+    """The exams that repeated options ask for, by the names of the folders for their runs.
+
+    Beside conditions, `folders` are further exams, and the options that draw do not bear on them.
+    """
+    exams = {}
+    if folders and (conditions or severities):
+        if "secret_file" in request.options:
+            raise Refusal(
+                "--secret-file cannot be for both --exam and --condition. Run each alone, and "
+                "give both folders to examine compare."
+            )
+        drawn = request.but(**dict.fromkeys(BopOptions.__annotations__))
+        exams = _drawn_exams(drawn, conditions, cells, severities)
+        request = request.but(**dict.fromkeys(among(request.options, DrawOptions, KeyOptions)))
+    elif not folders:
+        exams = _drawn_exams(request, conditions, cells, severities)
+    elif cells:
+        request = request.but(cell=cells[0])  # which is refused, as are all options that draw
+    for name, folder in zip(folder_names(folders), folders, strict=True):
+        label = next(each for each in numbered(name) if each not in exams)
+        exams[label] = request.but(exam=folder)
+    return _paired(exams) if len(exams) > 1 else exams
+
+
+def _drawn_exams(
     request: Request, conditions: Sequence[str], cells: Sequence[str], severities: str | None
 ) -> dict[str, Request]:
-    """The exams that repeated conditions, cells and severities ask for, by their folders' names."""
     levels = _levels(severities)
     names = [each for name in conditions for each in (CONDITIONS if name == "all" else [name])]
     if twice := {name for name in names if names.count(name) > 1}:
@@ -145,7 +185,7 @@ def exams_of(
                 exams["-".join(filter(None, parts))] = asked
     if levels and not any("severity" in each.options for each in exams.values()):
         raise Refusal("--severity scales the noisy sensor. Add --condition noisy or cluttered.")
-    return _paired(exams) if len(exams) > 1 else exams
+    return exams
 
 
 def _levels(severities: str | None) -> list[float]:
@@ -161,16 +201,21 @@ def _levels(severities: str | None) -> list[float]:
 def _paired(exams: dict[str, Request]) -> dict[str, Request]:
     """Give all one step, and refuse now what would be refused after some had been sat."""
     chosen = {name: asked.choose() for name, asked in exams.items()}
-    (one, (first, _)), *_ = chosen.items()
-    seen: dict[str, str] = {}
+    firsts: dict[object, str] = {}
     for name, (exam, _) in chosen.items():
-        if exam.identity.arrangements != first.identity.arrangements:
+        identity, is_folder = exam.identity, "exam" in exams[name].options
+        one = name if is_folder else firsts.setdefault(identity.condition, name)
+        if identity.arrangements != chosen[one][0].identity.arrangements:
             raise Refusal(f"{one} and {name} have different families by default. Give --family.")
-        if (other := seen.setdefault(exam.identity.fingerprint, name)) != name:
-            raise Refusal(
-                f"{other} and {name} are the very same exam. Leave one out. A cell file's values "
-                "win over a condition's, so one that sets [sensor] can undo the condition."
-            )
+        cell = identity.cell and identity.cell.model_dump_json()
+        if (other := firsts.setdefault(cell or identity.fingerprint, name)) == name:
+            continue
+        if is_folder:
+            raise Refusal(f"{other} and {name} would be one column of the table. Leave one out.")
+        raise Refusal(
+            f"{other} and {name} are the very same exam. Leave one out. A cell file's values "
+            "win over a condition's, so one that sets [sensor] can undo the condition."
+        )
     contract = max((each for _, each in chosen.values()), key=lambda each: each.step == "outline")
     return {name: asked.but(contract=contract) for name, asked in exams.items()}
 

@@ -22,6 +22,8 @@ _CONDITIONS = f"{DECLARED['condition'].help} Repeatable, or all."
 Conditions = Annotated[
     list[str] | None, Option(metavar="C", help=_CONDITIONS, rich_help_panel=EXAM)
 ]
+_EXAMS = f"{DECLARED['exam'].help} Repeatable; with --condition, it stands beside them in a table."
+Exams = Annotated[list[str] | None, Option(metavar="DIR", help=_EXAMS, rich_help_panel=EXAM)]
 Severities = Annotated[
     str | None,
     Option(metavar="0,1,2", help="Scale the noisy sensor's faults by each.", rich_help_panel=EXAM),
@@ -43,6 +45,7 @@ def run(
     cell: Cells = None,
     condition: Conditions = None,
     severity: Severities = None,
+    exam: Exams = None,
     require: options.Require = None,
     out: options.Out = None,
     resume: Resume = None,
@@ -53,7 +56,7 @@ def run(
     """Set the exam, mark a solution's answers, print the scorecard and save the run.
 
     The standard exam is arrangements 10000 to 10099, ordinary and crowded; under
-    --condition, ordinary and packed. Several conditions, cells or severities make one table.
+    --condition, ordinary and packed. Several conditions, cells, severities or exams make one table.
     """
     from examiner.api.batch import exams_of, run_each
     from examiner.cli.present import Output, run_folder
@@ -64,7 +67,7 @@ def run(
         raise Refusal("--resume goes on in the same folder, so leave out --out.")
     if not solution and resume is None:
         raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
-    exams = exams_of(Request(**chosen), condition or [], cell or [], severity)
+    exams = exams_of(Request(**chosen), condition or [], cell or [], severity, exam or [])
     with run_folder(out or resume, names * len(exams)) as folder:
         # A debugger needs the terminal, and the solution's prints must not mix with ours.
         with console.prints_aside() if chosen["in_process"] else console.progress_bar() as progress:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from examiner.display import text
+from examiner.display.likeness import likeness_grids as likeness_grids
 from examiner.display.text import NOTHING, Grid, shown, titled
 from examiner.errors import counted
-from examiner.ranking import Estimate, Gap, HeadToHead, Ranked, RankedRuns, Ranking
+from examiner.ranking import Estimate, Gap, HeadToHead, Ranked, RankedRuns, RankedTable, Ranking
 from examiner.scoring.figures import FIGURES, PLACES, RANKED
 from examiner.scoring.summary import BLOCK
 
@@ -68,8 +69,35 @@ def describe_gap(gap: Gap) -> str:
     return f"{shown(gap.value, gap.figure, 2)}, {interval}"
 
 
-def separations(neighbours: Sequence[Gap], arrangements: int, tables: int) -> Iterator[str]:
+def describe_columns(table: RankedTable) -> str:
+    """Their arrangements, with the columns' names if those differ."""
+    names: dict[str, list[str]] = {}
+    for column in table.circumstances:
+        exam = column.exam
+        words = text.describe_spans(exam) if exam.cell else f"{exam.count:,} imported"
+        secret = f", secret {exam.secret[:8]}" if exam.secret else ""
+        names.setdefault(words + secret, []).append(column.name)
+    named = (f"{words} ({', '.join(each)})" for words, each in names.items())
+    return "; ".join(named if len(names) > 1 else names)
+
+
+def column_remarks(table: RankedTable) -> Iterator[str]:
+    """`separations` for a table, whose columns may be of different sizes."""
+    yield from _verdicts(table.neighbours)
+    names: dict[str, list[str]] = {}
+    for column in table.circumstances:
+        for doubt in _doubts(column.exam.count, column.tables):
+            names.setdefault(doubt, []).append(column.name)
+    for doubt, each in names.items():
+        yield f"{', '.join(each)}: " * (len(each) < len(table.circumstances)) + doubt
+
+
+def separations(neighbours: Sequence[Gap], arrangements: int, tables: int) -> list[str]:
     """Which neighbours in a ranking the exam can tell apart, and what that rests on."""
+    return [*_verdicts(neighbours), *_doubts(arrangements, tables)]
+
+
+def _verdicts(neighbours: Sequence[Gap]) -> Iterator[str]:
     close = [gap for gap in neighbours if not gap.separated]
     for gap in close:
         verdict = "Too few tables to tell" if gap.low is None else "Not separated"
@@ -77,6 +105,9 @@ def separations(neighbours: Sequence[Gap], arrangements: int, tables: int) -> It
     if len(close) < len(neighbours):
         each = f"{'Every other' if close else 'Each'} is separated from the next."
         yield "The two are separated." if len(neighbours) == 1 else each
+
+
+def _doubts(arrangements: int, tables: int) -> Iterator[str]:
     if tables < arrangements:
         yield f"The pictures are of {counted(tables, 'scene')}. Intervals draw whole scenes."
     if 1 < tables < BLOCK:
@@ -91,7 +122,7 @@ def _ranking(ranking: Ranking, by: str) -> Grid:
         + [shown(each.figures[name].value, name, 2) for name in others]
         for each in ranking.standings
     ]
-    remarks = list(separations(ranking.neighbours, ranking.arrangements, ranking.tables))
+    remarks = separations(ranking.neighbours, ranking.arrangements, ranking.tables)
     if unranked := [each.run for each in ranking.standings if each.rank is None]:
         remarks.append(f"No {FIGURES[by].label} figure, and so no rank: {', '.join(unranked)}.")
     if by in PLACES:

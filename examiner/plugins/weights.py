@@ -9,7 +9,7 @@ from examiner.exam.example import picture_hash
 from examiner.exam.protocol import Exam
 from examiner.exam.rendered import LAYOUT_FAMILY
 from examiner.files import files_in, hash_files, read_versioned
-from examiner.identity import Span
+from examiner.identity import Span, StoredCell
 from examiner.plugins.files import is_plain
 from examiner.scorecard import Record
 from examiner.scoring.contract import Extent
@@ -27,7 +27,7 @@ class Training(Record):
 
     format: int = FORMAT
     solution: str
-    cell: Cell | None
+    cell: StoredCell | None
     """The first condition's. None for pictures from a folder."""
     arrangements: tuple[Span, ...]
     conditions: tuple[str, ...] = ()

@@ -95,6 +95,15 @@ class TableColumn(Record):
     condition: str | None
     severity: float | None
     """Of a noisy sensor."""
+    exam: ExamIdentity
+    """Its first run's. Columns may hold different arrangements."""
+    tables: int
+    """Fewer than its arrangements, if some show the same table."""
+
+    @property
+    def is_drawn(self) -> bool:
+        """If not, it is of imported pictures."""
+        return self.exam.cell is not None
 
 
 class TableCell(Record):
@@ -106,6 +115,8 @@ class TableCell(Record):
     """Of a picture's time on the clock."""
     p95_s: float | None
     folder: str | None
+    reason: str | None
+    """Why it scores 0, if its solution cannot sit this column."""
 
 
 class TableRow(Record):
@@ -122,6 +133,32 @@ class TableRow(Record):
     """The column in which its figure is worst."""
 
 
+class ConditionOrder(Record):
+    """How one drawn column orders the solutions, beside imported pictures."""
+
+    column: str
+    tau: Estimate
+    """Kendall's tau-b: 1 is the pictures' order, and -1 its reverse."""
+    behind: Gap
+    """The highest tau less this one."""
+    turned_round: tuple[tuple[str, str], ...]
+    """The pairs that the pictures separate, their better first, which it orders the other way."""
+    tied: tuple[tuple[str, str], ...]
+    """And those of them to which it gives one figure."""
+
+
+class Likeness(Record):
+    """How like one column of imported pictures the drawn columns order the solutions."""
+
+    pictures: str
+    order: tuple[str, ...]
+    """Best first on the pictures: the solutions with a figure there and in every drawn column."""
+    gaps: tuple[Gap, ...]
+    """Of each pair, on the pictures."""
+    conditions: tuple[ConditionOrder, ...]
+    """Most alike first."""
+
+
 class RankedTable(Ranked):
     """A table: solutions down, and conditions across."""
 
@@ -132,3 +169,4 @@ class RankedTable(Ranked):
     """How many the bootstrap draws."""
     neighbours: tuple[Gap, ...]
     """From each ranked row's mean to the next one's."""
+    likeness: tuple[Likeness, ...]

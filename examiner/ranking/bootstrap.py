@@ -6,8 +6,8 @@ same rows, so the difference of two is paired.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,23 +53,28 @@ def median(values: Values, arrangement: NDArray[np.intp]) -> Statistic:
 
 class Bootstrap:
     def __init__(
-        self, families: Sequence[str], kinds: Sequence[str], tables: Sequence[Hashable] = ()
+        self,
+        families: Sequence[str],
+        kinds: Sequence[Hashable],
+        tables: Sequence[Hashable] = (),
+        groups: Sequence[Hashable] = (),
     ) -> None:
-        """Takes each arrangement's family and kind; and its table, if some show the same one."""
+        """Takes each arrangement's family and kind; and its table, if some show the same one.
+
+        Where exams hold different arrangements, an arrangement's group says which exams hold it.
+        """
         self.size = len(families)
         firsts: dict[Hashable, int] = {}
         self._first = [firsts.setdefault(t, n) for n, t in enumerate(tables or range(self.size))]
         """For each arrangement, the first on its table. Only those are drawn."""
-        self.tables, drawn = len(firsts), firsts.values()
-        families, kinds = ([each[n] for n in drawn] for each in (families, kinds))
+        self.tables = len(firsts)
+        self._strata: list[NDArray[np.intp]] = []
         # An exam fixes how many it has of each family and kind, so a resample does too, unless
         # that leaves a stratum too few to show its spread.
-        choices: list[Sequence[Hashable]] = [list(zip(families, kinds, strict=True)), families]
-        enough = (c for c in choices if min(Counter(c).values()) >= _LEAST_IN_STRATUM)
-        members = defaultdict(list)
-        for index, label in zip(drawn, next(enough, [""] * self.tables), strict=True):
-            members[label].append(index)
-        self._strata = [np.array(indices) for indices in members.values()]
+        for drawn in _split(firsts.values(), groups or [""] * self.size):
+            choices = (_split(drawn, by) for by in ([*zip(families, kinds, strict=True)], families))
+            enough = (c for c in choices if min(map(len, c)) >= _LEAST_IN_STRATUM)
+            self._strata += map(np.array, next(enough, [drawn]))
 
     def measure(self, statistics: Sequence[Statistic], arrangements: Sequence[int]) -> Values:
         """Each statistic over those arrangements, taken once each."""
@@ -93,17 +98,36 @@ class Bootstrap:
         times = np.bincount(drawn.ravel(), minlength=rows * self.size)
         return times.reshape(rows, self.size).astype(np.int32).take(self._first, axis=1)
 
-    def interval(self, estimate: float, resampled: Values) -> tuple[float, float] | None:
-        """The percentile interval, widened as Student's t widens a normal one.
+    def tables_of(self, arrangements: Iterable[int]) -> int:
+        return len({self._first[n] for n in arrangements})
 
-        None if the figure rests on so few arrangements that many resamples hold none of them.
+    def widening(self, arrangements: Collection[int]) -> float:
+        """Resamples of few tables stray too little: by this factor, as Student's t has it.
+
+        It is for a figure of these arrangements, and is NaN if they show no spread at all.
         """
-        freedom, tail = self.tables - len(self._strata), (1 - LEVEL) / 2
-        known = resampled[~np.isnan(resampled)]
-        if freedom < 1 or math.isnan(estimate) or len(known) < LEVEL * len(resampled):
-            return None
+        tables, tail = self.tables_of(arrangements), (1 - LEVEL) / 2
+        if (freedom := tables - sum(each[0] in arrangements for each in self._strata)) < 1:
+            return math.nan
         from scipy.special import ndtri, stdtrit  # slow to import, and most commands rank nothing
 
-        widening = math.sqrt(self.tables / freedom) * stdtrit(freedom, tail) / ndtri(tail)
-        low, high = estimate + widening * (np.quantile(known, [tail, 1 - tail]) - estimate)
-        return float(low), float(high)
+        return math.sqrt(tables / freedom) * float(stdtrit(freedom, tail) / ndtri(tail))
+
+
+def interval(widened: Values) -> tuple[float, float] | None:
+    """The percentile interval of resamples that have been widened about their estimate.
+
+    None if the figure rests on so few arrangements that many resamples hold none of them.
+    """
+    known, tail = widened[~np.isnan(widened)], (1 - LEVEL) / 2
+    if len(known) < LEVEL * len(widened):
+        return None
+    low, high = np.quantile(known, [tail, 1 - tail])
+    return float(low), float(high)
+
+
+def _split(indices: Iterable[int], labels: Sequence[Hashable]) -> list[list[int]]:
+    members = defaultdict(list)
+    for index in indices:
+        members[labels[index]].append(index)
+    return list(members.values())

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from examiner.errors import Note, Refusal
 from examiner.exam.conditions import CONDITIONS, changes_to
+from examiner.exam.rendered import LAYOUT_FAMILY
 from examiner.identity import ExamIdentity, fingerprint, identify
 from examiner.ranking import TableColumn
 from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks, SolutionIdentity
 from examiner.scoring.contract import Contract
-from examiner.scoring.figures import figure_named
+from examiner.scoring.figures import PLACES, figure_named
 from examiner.simulation.cell import rig_and_surroundings, standard_cell
 
 _FLOOR = SolutionIdentity(name="floor", is_floor=True)
@@ -37,6 +38,7 @@ class Entrant(NamedTuple):
     seconds: tuple[float | None, float | None] = None, None
     """The median and 95th percentile of a picture's time."""
     cell_file: str | None = None
+    """Or the folder of its imported pictures."""
     marked_again: bool = False
     name: str | None = None
     """What the caller wants it called."""
@@ -47,9 +49,10 @@ class Entrant(NamedTuple):
         return fingerprint(rig_and_surroundings(self.exam.cell)[0]) if self.exam.cell else None
 
     @property
-    def surroundings(self) -> str | None:
-        """A hash of the rest of its cell. Runs that differ in this take different columns."""
-        return fingerprint(rig_and_surroundings(self.exam.cell)[1]) if self.exam.cell else None
+    def surroundings(self) -> str:
+        """A hash of the rest of its cell, or of its pictures. Each makes a column of its own."""
+        cell = self.exam.cell
+        return fingerprint(rig_and_surroundings(cell)[1]) if cell else self.exam.fingerprint
 
     @property
     def severity(self) -> float | None:
@@ -58,8 +61,10 @@ class Entrant(NamedTuple):
 
     @property
     def cell_name(self) -> str:
-        if self.cell_file or self.exam.cell is None:
-            return Path(self.cell_file or "pictures").stem
+        if self.exam.cell is None:
+            return Path(self.cell_file or "").name or "pictures"
+        if self.cell_file:
+            return Path(self.cell_file).stem
         usual, _ = rig_and_surroundings(standard_cell())
         is_usual = self.cameras == fingerprint(usual)
         return "standard" if is_usual else self.exam.cell.camera.preset or "own cell"
@@ -83,9 +88,11 @@ class Layout:
         with_floor: bool = False,
         asked_together: bool = False,
     ) -> None:
-        self.exam, self.contract = _with_copies(runs[0]), runs[0].contract
+        first = min(runs, key=lambda run: run.exam.cell is None)
         self._by_column = _by_column(runs)
         self.columns = _columns(list(self._by_column.values()))
+        self.exam = self.columns[list(self._by_column).index(first.surroundings)].exam
+        self.contract = first.contract
         # Where each column has cameras of its own, they are part of it and make no rows.
         self._by_cameras = len({(r.surroundings, r.cameras) for r in runs}) > len(self.columns)
         usual = "placed" if self._by_cameras else "score"
@@ -94,11 +101,23 @@ class Layout:
         names = names_of([list(row.values()) for row in rows], self._by_cameras)
         self.rows = dict(zip(names, rows, strict=True))
         """By name, each row's runs by the index of their column."""
-        self.keys = sorted(self.exam.keys())
+        own = [{key: _origin(c.exam, key) for key in c.exam.each_key()} for c in self.columns]
+        tables = {
+            origin: _origin(column.exam, column.exam.table_of(key))
+            for column, origins in zip(self.columns, own, strict=True)
+            for key, origin in origins.items()
+        }
+        order = {origin: at for at, origin in enumerate(sorted(tables))}
+        self.keys = [Key(family, number) for family, _, number in order]
+        """The arrangements of all the columns, each once."""
+        self.tables = [tables[origin] for origin in order]
+        self.places = [{key: order[origin] for key, origin in each.items()} for each in own]
+        """For each column, where each of its arrangements is in `keys`."""
         self.floors = [n for n in names if next(iter(self.rows[n].values())).solution.is_floor]
         self._runs = {self.name_of(r, n): run for r in names for n, run in self.rows[r].items()}
         whole = [len(self.rows[n]) == len(self.columns) for n in names if n not in self.floors]
-        require_comparable(self._runs, any_cell=asked_together or any(whole) or not whole)
+        any_cell = asked_together or any(whole) or not whole
+        require_comparable(self._runs, any_cell=any_cell, by_place=self.by in PLACES)
 
     def _rows(self, runs: Sequence[Entrant], with_floor: bool) -> list[dict[int, Entrant]]:
         """A solution's runs share a row. Its second run in one column begins another."""
@@ -136,6 +155,12 @@ class Layout:
         return tuple(dict.fromkeys(notes))
 
 
+def _origin(exam: ExamIdentity, key: Key) -> tuple[str, str, int]:
+    """Equal where two exams hold the same arrangement, and not just one of the same name."""
+    is_given = exam.cell is None or key.family == LAYOUT_FAMILY
+    return key.family, (exam.content if is_given else exam.secret) or "", key.number
+
+
 def _with_copies(run: Entrant) -> ExamIdentity:
     """Its exam. Layout files that put out the very same glasses are repeats of one table."""
     if not (run.exam.cell and run.exam.content):
@@ -148,11 +173,15 @@ def _with_copies(run: Entrant) -> ExamIdentity:
     return run.exam.model_copy(update={"repeats": repeats})
 
 
-def _by_column(runs: Sequence[Entrant]) -> dict[str | None, list[Entrant]]:
-    """The runs by their surroundings, in the conditions' own order."""
+def _by_column(runs: Sequence[Entrant]) -> dict[str, list[Entrant]]:
+    """The runs by their surroundings: imported pictures, then the conditions in their own order."""
     order = {name: at for at, name in enumerate([None, *CONDITIONS])}
+
+    def place(run: Entrant) -> tuple[int, float]:
+        return order.get(run.exam.condition, 99) if run.exam.cell else -1, run.severity or 0
+
     columns = defaultdict(list)
-    for run in sorted(runs, key=lambda r: (order.get(r.exam.condition, 99), r.severity or 0)):
+    for run in sorted(runs, key=place):
         columns[run.surroundings].append(run)
     return columns
 
@@ -178,8 +207,14 @@ def _columns(columns: Sequence[Sequence[Entrant]]) -> tuple[TableColumn, ...]:
             name += " (changed)"
         names.append(name.strip() or cells)
     return tuple(
-        TableColumn(name=name, condition=run.exam.condition, severity=run.severity)
-        for run, name in zip(heads, _numbered(names), strict=True)
+        TableColumn(
+            name=name,
+            condition=exam.condition,
+            severity=run.severity,
+            exam=exam,
+            tables=len(set(map(exam.table_of, exam.each_key()))),
+        )
+        for run, exam, name in zip(heads, map(_with_copies, heads), _numbered(names), strict=True)
     )
 
 
@@ -215,25 +250,35 @@ def require_one_exam(runs: Sequence[Entrant]) -> list[str]:
     return names
 
 
-def require_comparable(runs: Mapping[str, Entrant], *, any_cell: bool = False) -> None:
+def require_comparable(
+    runs: Mapping[str, Entrant], *, any_cell: bool = False, by_place: bool = False
+) -> None:
     """Refuse runs, given by name, unless they sat one exam under one contract.
 
-    With `any_cell` the cells may differ, but the runs of each cell must still match in full.
+    With `any_cell` each column may have its own exam, in which only the cameras may differ.
+    Imported pictures may then keep their own step, if nothing is ranked or kept `by_place`.
     """
     firsts: dict[Hashable, str] = {}
     for other, run in runs.items():
         first_of_cell = firsts.setdefault((run.surroundings, run.cameras), other)
-        for one in (first_of_cell, next(iter(runs))):
+        first_of_column = firsts.setdefault(run.surroundings, other)
+        first_of_sort = firsts.setdefault(run.exam.cell is None, other)
+        for one in (first_of_cell, first_of_column, first_of_sort, next(iter(runs))):
             ours, theirs = runs[one].exam, run.exam
+            is_across = any_cell and runs[one].surroundings != run.surroundings
             if any_cell and (cell := ours.cell) and theirs.cell not in (None, cell):
                 ours, theirs = (
                     identify(cell, e.keys(), e.secret, e.content) for e in (ours, theirs)
                 )
             said = f"{one} and {other} cannot be compared."
-            if ours.fingerprint != theirs.fingerprint:
+            if ours.fingerprint != theirs.fingerprint and not is_across:
                 how = next(_unequal(_facts(ours), _facts(theirs), one, other), _OTHER_SEEDS)
                 raise Refusal(f"{said} Their exams differ: {how}. Run both on the same exam.")
-            if how := ", ".join(_unequal(vars(runs[one].contract), vars(run.contract), one, other)):
+            clauses = vars(runs[one].contract)
+            uses_step = by_place or run.contract.keep == "by-place"
+            if is_across and not (ours.cell and theirs.cell) and not uses_step:
+                clauses = clauses | {"step": run.contract.step}
+            if how := ", ".join(_unequal(clauses, vars(run.contract), one, other)):
                 raise Refusal(
                     f"{said} Their contracts differ: {how}. Mark one again under the other's "
                     "contract: examine rescore RUN --set CLAUSE=VALUE"

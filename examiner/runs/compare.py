@@ -39,7 +39,7 @@ def entrant_of(run: SavedRun) -> Entrant:
     """A run of other rules is marked again, in memory: such marks never stand beside today's."""
     settings, timing = run.settings, run.settings.timing
     seconds = (timing.median_s, timing.p95_s) if timing else (None, None)
-    cell = (settings.request or {}).get("cell")
+    cell = (settings.request or {}).get("cell" if settings.exam.cell else "exam")
     facts = settings.solution, settings.exam, settings.contract, run.marks, run.floor_marks
     entrant = Entrant(
         *facts, run.folder, settings.notes, seconds, cell if isinstance(cell, str) else None

@@ -25,7 +25,8 @@ from examiner.runs.writer import AlwaysFails, Changed, refuse_if_used, require_t
 from examiner.scorecard import RULES, ArrangementMarks, Overview, SolutionIdentity
 from examiner.scoring.contract import Contract
 from examiner.scoring.evaluation import Evaluation, MarkedScene, versions
-from examiner.simulation.cell import Cell, values_of
+from examiner.simulation.cell import Cell, changed_cell, values_of
+from examiner.simulation.meshes import Mesh
 
 _TOGETHER, _TOGETHER_BYTES = 32, 200_000_000
 """Hand-ins that are held and marked at once, and their masks' coded size."""
@@ -63,7 +64,8 @@ def run_solution(
         if not (in_batch and declined.fault):
             raise
         note = Note(f"It cannot sit this exam, and scores 0. {declined.fault.reason}", "cannot_sit")
-    return _sit(job, settings.model_copy(update={"notes": (note,)}), folder, executor)
+    notes = note, *job.exam.notes
+    return _sit(job, settings.model_copy(update={"notes": notes}), folder, executor)
 
 
 class _Declined(AlwaysFails):
@@ -108,6 +110,9 @@ def resume_run(given: Any, request: Request, folder: Path, executor: Executor) -
         for name, model in (("cell", Cell), ("contract", Contract)):
             if isinstance(stored.get(name), dict):
                 stored[name] = model(**stored[name])
+        cell = run.settings.exam.cell
+        if cell and "cell" in stored and any(mesh.ply for mesh in run.settings.exam.meshes):
+            stored["cell"] = changed_cell(cell, {})  # the run's own meshes: the files may be gone
         asked = Request(**stored)
     if given is not None:
         is_file = isinstance(given, str | Path) and split_spec(str(given))[0].endswith(".py")
@@ -152,8 +157,13 @@ def plan(
         identity,
         notes=(*exam.notes, *weights_notes(job.weights, exam)),
         data_hashes=solution.stamps(private),
-        request=json.loads(json.dumps(stored, default=lambda number: number.item())),  # NumPy's
+        request=json.loads(json.dumps(stored, default=_as_json)),
     )
+
+
+def _as_json(value: Any) -> Any:
+    """Of a mesh, or of one of NumPy's numbers."""
+    return value.stored() if isinstance(value, Mesh) else value.item()
 
 
 def _job(exam: Exam, contract: Contract, options: MarkingOptions) -> Job:

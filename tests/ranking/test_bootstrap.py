@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from examiner.ranking.bootstrap import Bootstrap, median, ratio
+from examiner.ranking.bootstrap import Bootstrap, interval, median, ratio
 
 
 def bootstrap(size):
@@ -14,7 +14,8 @@ def bootstrap(size):
 def share_held(size, statistics, true):
     drawing = bootstrap(size)
     pairs = zip(drawing.measure(statistics, range(size)), drawing.resample(statistics), strict=True)
-    intervals = [drawing.interval(*pair) for pair in pairs]
+    widening = drawing.widening(range(size))
+    intervals = [interval(value + widening * (drawn - value)) for value, drawn in pairs]
     return np.mean([low <= true <= high for low, high in intervals])
 
 
@@ -66,4 +67,4 @@ def test_a_resample_keeps_the_exams_mix_of_families_and_kinds():
 def test_there_is_no_interval_from_one_arrangement():
     for size in (1, 40):
         drawing, alone = bootstrap(size), [median(np.array([1.0, 2.0]), np.array([0, 0]))]
-        assert drawing.interval(1.5, drawing.resample(alone)[0]) is None
+        assert interval(drawing.widening(range(size)) * drawing.resample(alone)[0]) is None
