@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from examiner.errors import Refusal, unknown
-from examiner.scorecard import Spread, Summary
+from examiner.scorecard import Counts, Spread, Summary
 
 HIGHER, LOWER = True, False
 
@@ -69,7 +69,7 @@ PLACES = ("place_mm", "mean_place_excess_mm")
 """Runs are compared by these on the same glasses, or finding only the easy ones would win."""
 
 _TESTS = {">=": "ge", "<=": "le", "==": "eq", "=": "eq", ">": "gt", "<": "lt"}
-_FORM = rf"\s*([\w-]+)\s*({'|'.join(_TESTS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*"
+_FORM = rf"\s*([\w.-]+)\s*({'|'.join(_TESTS)})\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e-?\d+)?)\s*"
 
 
 def option_name(name: str) -> str:
@@ -86,10 +86,11 @@ def figure_named(given: str, also: Iterable[str] = ()) -> str:
 
 
 class Requirement(NamedTuple):
-    """One `--require`: a bound on a run's figure or failures, for a CI job to pass or fail by."""
+    """One `--require`: a bound on a run's figure or count, for a CI job to pass or fail by."""
 
     text: str
     figure: str
+    """A name in `FIGURES`, or "counts." and a field of `Counts`."""
     test: str
     bound: float
 
@@ -100,18 +101,29 @@ class Requirement(NamedTuple):
                 f'--require is {text!r}; write it as "score>=0.95", with shares from 0 to 1. '
                 "Keep the quotes, or the shell takes > and < for redirections."
             )
-        name, bound = figure_named(found[1], also=["failures"]), float(found[3])
-        if name in FIGURES and FIGURES[name].unit != "mm" and not 0 <= bound <= 1:
+        given, bound = found[1].lower(), float(found[3])
+        counts = [option_name(name) for name in Counts.model_fields]
+        count = option_name(given.removeprefix("counts."))
+        # found==1 asks for all of the glasses, and merged<=0.05 for a share of them.
+        is_share = given in ("found", "outlined") or (given == "merged" and 0 < bound < 1)
+        if count in counts and not is_share:
+            if bound < 0 or bound % 1:
+                raise Refusal(f"--require is {text!r}, but {count} is a count: give 0, 1, 2 or so.")
+            return cls(text.strip(), f"counts.{count.replace('-', '_')}", _TESTS[found[2]], bound)
+        name = figure_named(given, also=counts)
+        if FIGURES[name].unit != "mm" and not 0 <= bound <= 1:
+            as_count = f", or the count, counts.{text.strip()}" * (name in counts)
             raise Refusal(
                 f"--require is {text!r}, but {found[1]} is a share from 0 to 1. "
-                f"Did you mean {found[1]}{found[2]}{bound / 100:g}?"
+                f"Did you mean {found[1]}{found[2]}{bound / 100:g}{as_count}?"
             )
         return cls(text.strip(), name, _TESTS[found[2]], bound)
 
     def unmet(self, summary: Summary) -> str | None:
         """Why it does not hold. A figure with nothing behind it meets no requirement."""
         figure = FIGURES.get(self.figure)
-        if (value := figure.of(summary) if figure else summary.counts.failures) is None:
+        value = figure.of(summary) if figure else operator.attrgetter(self.figure)(summary)
+        if value is None:
             return f"{self.text} does not hold: the run has no such figure."
         holds = getattr(operator, self.test)(round(value, 12), self.bound)
         return None if holds else f"{self.text} does not hold: it is {value:.6g}."
