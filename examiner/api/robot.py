@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from examiner.answers import Answer
-from examiner.errors import Refusal, reading
+from examiner.errors import CannotSit, Refusal, reading
 from examiner.picture import Picture, Report, Zone
 from examiner.plugins.solution import resolve
 from examiner.plugins.solver import Solver, answer_of, where_it_failed
@@ -42,6 +42,7 @@ class Finder:
 
         Raises:
             Refusal: if the solution fails on a picture, or gives a malformed answer.
+            CannotSit: if the pictures lack what it needs.
 
         Example:
             >>> examiner.load("rules").survey([])
@@ -50,6 +51,8 @@ class Finder:
         answers = self._solver.survey(given) if (given := _checked(pictures)) else []
         self._solver.seconds.clear()
         for failure in filter(None, (answer.failure for answer in answers)):
+            if failure.cause == "cannot_sit":
+                raise CannotSit(failure.reason)
             name, where = self._solver.solution.name, where_it_failed(failure.traceback)
             raise Refusal(f"{name} failed on picture {failure.station}: {failure.reason}{where}")
         return [answer.decoded() for answer in answers]
@@ -116,6 +119,7 @@ class LocatedGlass:
     width_mm: float | None = None
     reports: tuple[tuple[int, int], ...] = ()
     reason: str | None = None
+    pose: str | None = None
 
 
 def locate(
@@ -209,8 +213,8 @@ def _locate_coded(
     known, glasses = Known.of(contract, pictures[0].kind, pictures[0].sizes), []
     for own, place, why in locate_masks(masks, [at for at, _ in names], known):
         reports = tuple(sorted(names[n] for n in own))
-        x_mm, y_mm, width_mm, height_mm, sd_mm = place or (None,) * 5
-        glasses.append(LocatedGlass(x_mm, y_mm, sd_mm, height_mm, width_mm, reports, why))
+        x_mm, y_mm, width_mm, height_mm, sd_mm, pose = place or (None,) * 6
+        glasses.append(LocatedGlass(x_mm, y_mm, sd_mm, height_mm, width_mm, reports, why, pose))
     return sorted(glasses + aside, key=lambda g: (np.inf if g.x_mm is None else g.x_mm, g.reports))
 
 

@@ -18,8 +18,8 @@ from examiner.answers import box_of
 from examiner.picture import ray_matrix
 from examiner.scoring.match import shared_pixels
 from examiner.scoring.steps import Known, Location, MaskInPicture, fitted, outline, pose_sd
-from examiner.scoring.steps.outline import Hull
 from examiner.scoring.steps.outline.edges import Doubles
+from examiner.scoring.steps.outline.fit import Hull
 
 LEAST_SD_MM = 0.15
 """Pixels' errors are not independent, so no fit is credited with less."""
@@ -100,10 +100,12 @@ class _Search:
 
     def _by_depth(self, seed: int) -> None:
         found = self._by_rim(seed)
-        if found is None or not outline.has_sizes_of(self.known.sizes, found):
+        if found is None:
             return
-        radius_mm = (found.width_mm or 0) / 2
-        hull = Hull(found.x_mm, found.y_mm, [0, found.height_mm or 0], [radius_mm] * 2)
+        width_mm, height_mm = found.width_mm or 0, found.height_mm or 0
+        if not outline.has_sizes_of(self.known.sizes, width_mm, height_mm):
+            return
+        hull = Hull(found.x_mm, found.y_mm, [0, height_mm], [width_mm / 2] * 2)
         held = self.rays.read_within(hull)
         if held[seed] <= 0.9:
             return
@@ -196,10 +198,10 @@ def _shows_table(mask: MaskInPicture) -> bool:
 
 def _mean(locations: Sequence[Location]) -> Location:
     """Of independent ones, each weighted by how sure it is."""
-    values = np.array(locations, float)
+    values = np.array([each[:5] for each in locations], float)
     weights = values[:, -1] ** -2
     means = weights @ values[:, :-1] / weights.sum()
-    return Location._make(np.append(means, weights.sum() ** -0.5).tolist())
+    return Location(*np.append(means, weights.sum() ** -0.5).tolist())
 
 
 class _Rays:
@@ -223,7 +225,7 @@ class _Rays:
 
     def through(self, hull: Hull, slack_mm: float = _SLACK_MM) -> Doubles:
         """For each mask, the share of its rays that pass through the solid."""
-        (x, y, z), (east, north, up) = self._eyes, self._rays
+        (x, y, z), (east, north, up) = self._upright(hull)
         run = east * east + north * north + 1e-12
         nearest = ((hull.x_mm - x) * east + (hull.y_mm - y) * north) / run
         reach = max(hull.radii_mm) / np.sqrt(run)
@@ -237,9 +239,18 @@ class _Rays:
         share[near] = self._share(hull, first + (last - first) * _ALONG, slack_mm, near)
         return share
 
+    def _upright(self, hull: Hull) -> tuple[Doubles, Doubles]:
+        """The eyes and rays, moved with a solid that lies until it stands."""
+        if hull.stand_up is None:
+            return self._eyes, self._rays
+        motion = np.array(hull.stand_up)
+        eyes, rays = (np.tensordot(motion[:, :3], each, 1) for each in (self._eyes, self._rays))
+        return eyes + motion[:, 3:, None], rays
+
     def _share(self, hull: Hull, depths: Doubles, slack_mm: float, of: Which | slice) -> Doubles:
         """A ray counts if it is in the solid at any of its depths, which are the last axis."""
-        x, y, z = self._eyes[:, of, :, None] + self._rays[:, of, :, None] * depths
+        eyes, rays = self._upright(hull)
+        x, y, z = eyes[:, of, :, None] + rays[:, of, :, None] * depths
         slack = slack_mm + self.slack_mm[of, None, None]
         radius = np.interp(z, hull.heights_mm, hull.radii_mm) + slack
         inside = (x - hull.x_mm) ** 2 + (y - hull.y_mm) ** 2 < radius * radius

@@ -113,6 +113,7 @@ class Placer:
                     "located_y_mm": place.y_mm,
                     "located_error_mm": error_mm,
                     "located_sd_mm": place.sd_mm,
+                    "located_pose": place.pose,
                 }
         return marks, list(invented.values())
 

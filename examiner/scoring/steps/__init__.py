@@ -32,6 +32,7 @@ class Location(NamedTuple):
     height_mm: float | None = None
     sd_mm: float | None = None
     """The place's standard error along its least certain direction, if the step knows it."""
+    pose: str | None = None
 
 
 @dataclass(eq=False, slots=True)

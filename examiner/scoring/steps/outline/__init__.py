@@ -13,7 +13,20 @@ import numpy as np
 from examiner.answers import union
 from examiner.scene import Sizes
 from examiner.scoring.steps import Known, Location, MaskInPicture
+from examiner.scoring.steps.outline import any_shape
 from examiner.scoring.steps.outline.edges import MAX_PICTURES, Doubles, Edges, Outline, edges_of
+from examiner.scoring.steps.outline.fit import (
+    PIXEL,
+    Fit,
+    Hull,
+    cost_of,
+    fine_weights,
+    fits_of,
+    noise,
+    on_outline,
+    rough_weights,
+    variance_of,
+)
 from examiner.scoring.steps.outline.guesses import Guesses, Start, first_guesses
 from examiner.scoring.steps.outline.solid import (
     GROWTH,
@@ -23,8 +36,6 @@ from examiner.scoring.steps.outline.solid import (
     Grazer,
     Misses,
     Shape,
-    X,
-    Y,
     knots,
     tidy,
 )
@@ -45,8 +56,6 @@ CLEARANCE_MM = 25
 
 _FEW = ((0.15, 0.5), (0.5, 0.5), (0.85, 0.5))
 _MANY = ((-0.55, -0.4), (-0.2, 0.0), (0.3, 1.0), (0.7, 0.0), (1.0, 1.0), (1.3, 0.5), (1.9, 1.2))
-_FACING = 0.6
-"""Where the mask's edge and the outline turn further apart than this cosine, they only cross."""
 _NUMBER = np.arange(NUMBERS + 2 * MAX_PICTURES)
 _DAMPING = 0.008 * np.diag([0.1, 0.1, 0.1, 1, 1, 5, 0.5, 5, 20] + [0] * 2 * MAX_PICTURES)
 """Shortens the steps of numbers that the edges hardly hold."""
@@ -55,29 +64,10 @@ _GIVE = np.where(_NUMBER >= GROWTH, 1e4, 4)
 Growth never gives, or it would make up the difference between a glass and a wrong range."""
 _PROPORTIONS = np.where(np.isin(_NUMBER, (HEIGHT, RIM)), 1e-3, 1)[:, None]
 """Keeps what is expected of a glass's shape, but not of its height and width."""
-_PIXEL = 0.8
-"""The scale at which fits are compared."""
 _RIVAL = 3
 """A fit that costs this much more is e times less likely."""
 _MISFIT = 30
 """What it costs to be no glass. A foot seen alone is as well explained by a flat disc."""
-
-
-class Hull(NamedTuple):
-    """An upright solid of revolution: its axis, and its radius at each of some rising heights."""
-
-    x_mm: float
-    y_mm: float
-    heights_mm: list[float]
-    radii_mm: list[float]
-
-
-class _Solid(NamedTuple):
-    x_mm: float
-    y_mm: float
-    width_mm: float
-    """At the rim."""
-    height_mm: float
 
 
 class _Search(NamedTuple):
@@ -92,19 +82,6 @@ class _Search(NamedTuple):
 _ROUGH = _Search(rough=(8, 3), kept=1, fine_steps=1, outward=1)
 _QUICK = _Search(rough=(8, 4, 2, 1.5), kept=2, fine_steps=3, outward=1)
 _WIDE = _Search(rough=(8, 5, 3, 2, 1.5), kept=3, fine_steps=4, outward=4)
-
-
-class _Fit(NamedTuple):
-    cost: float
-    solid: _Solid
-    share: float
-    """Of the firm points, those that lie on the solid's outline."""
-    doubt_mm: float
-    height_doubt_mm: float
-    """Its standard error if the kind's height and width were not known."""
-    worst_doubt_mm: float
-    """The place's standard error along its least certain direction."""
-    hull: Hull
 
 
 def place(masks: Sequence[MaskInPicture], known: Known) -> Location | None:
@@ -153,35 +130,39 @@ def _enough_edges(outlines: Sequence[Outline]) -> Edges | None:
     return None if edges is None or np.count_nonzero(edges.firm) < LEAST_POINTS else edges
 
 
-def _location(fit: _Fit, edges: Edges, sizes: Sizes, wary: bool) -> Location | None:
-    fitting = fit.share * np.count_nonzero(edges.firm)
+def _location(fit: Fit, edges: Edges, sizes: Sizes, wary: bool) -> Location | None:
+    hull, fitting = fit.hull, fit.share * np.count_nonzero(edges.firm)
     if fit.share < LEAST_SHARE or fitting < LEAST_POINTS or not _is_glass(fit, sizes, edges):
         return None
     # The standard error trusts the points that fit; the fewer they are, the less it should.
-    width = min(fit.solid.width_mm, sizes["width_mm"][1])
-    if not fit.doubt_mm <= MAX_DOUBT * width * fit.share:
+    width_mm, height_mm = 2 * hull.radii_mm[-1], hull.heights_mm[-1]
+    if not fit.doubt_mm <= MAX_DOUBT * min(width_mm, sizes["width_mm"][1]) * fit.share:
         return None
-    has_sizes = fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * fit.solid.height_mm
+    has_sizes = fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * height_mm
     if wary and not (has_sizes and fit.share >= GOOD_SHARE):
         return None
-    found = Location(*fit.solid, fit.worst_doubt_mm)
+    found = Location(
+        *hull[:2], width_mm, height_mm, fit.worst_doubt_mm, "lying" if hull.stand_up else None
+    )
     return found if has_sizes else found._replace(width_mm=None, height_mm=None)
 
 
-def _is_glass(fit: _Fit, sizes: Sizes, edges: Edges) -> bool:
+def _is_glass(fit: Fit, sizes: Sizes, edges: Edges) -> bool:
     """Near enough the sizes, and clear of every camera."""
-    solid, (x, y, z) = fit.solid, edges.origin
-    factor = SIZE_FACTORS[fit.share >= GOOD_SHARE]
-    beside = np.hypot(x - solid.x_mm, y - solid.y_mm) - solid.width_mm / 2
-    is_clear = np.maximum(beside, z - solid.height_mm).min() > CLEARANCE_MM
-    return bool(is_clear) and has_sizes_of(sizes, solid, factor)
+    hull, factor = fit.hull, SIZE_FACTORS[fit.share >= GOOD_SHARE]
+    (x, y, z), radius_mm = edges.origin, max(hull.radii_mm[0], hull.radii_mm[-1])
+    beside = np.hypot(x - hull.x_mm, y - hull.y_mm) - radius_mm
+    is_clear = np.maximum(beside, z - hull.heights_mm[-1]).min() > CLEARANCE_MM
+    return bool(is_clear) and has_sizes_of(sizes, 2 * radius_mm, hull.heights_mm[-1], factor)
 
 
-def has_sizes_of(sizes: Sizes, solid: _Solid | Location, factor: float = SIZE_FACTORS[0]) -> bool:
-    """Whether its width and height are within a factor of their ranges."""
+def has_sizes_of(
+    sizes: Sizes, width_mm: float, height_mm: float, factor: float = SIZE_FACTORS[0]
+) -> bool:
+    """Whether a width and a height are within a factor of their ranges."""
     return all(
-        sizes[name][0] / factor < getattr(solid, name) < sizes[name][1] * factor
-        for name in ("width_mm", "height_mm")
+        sizes[name][0] / factor < size < sizes[name][1] * factor
+        for name, size in (("width_mm", width_mm), ("height_mm", height_mm))
     )
 
 
@@ -196,18 +177,21 @@ def _usual_guesses(sizes: Sizes, told: bool, edges: Edges) -> Guesses:
     return first_guesses(starts, sizes, edges)
 
 
-def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> _Fit:
+def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> Fit:
     likely, fits = _likely(sizes, told), _search(edges, _usual_guesses(sizes, told, edges), _QUICK)
     if min(fits).share < GOOD_SHARE:
         starts = [Start("footless", *size) for size in _FEW]
         for shape in ("tumbler", "stemmed"):
             starts += [Start(shape, *size) for size in _MANY[:: 1 if shape in likely else 2]]
         fits += _search(edges, first_guesses(starts, sizes, edges), _WIDE)
+    if min(fits).share < GOOD_SHARE:
+        fits += any_shape.fits(edges, sizes)
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
     best = min(fits)
     chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
-    x, y, _, height = chance @ (np.array([f.solid for f in fits]) - best.solid) ** 2 / chance.sum()
+    solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in (best, *fits)])
+    x, y, height = chance @ (solids[1:] - solids[0]) ** 2 / chance.sum()
     return best._replace(
         doubt_mm=math.sqrt(best.doubt_mm**2 + x + y),
         worst_doubt_mm=math.sqrt(best.worst_doubt_mm**2 + x + y),
@@ -215,80 +199,40 @@ def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> _Fit:
     )
 
 
-def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[_Fit]:
+def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[Fit]:
     """A few steps from every start on a third of the points, then the best on all of them."""
     few, every = Grazer(edges.take(slice(None, None, 3))), Grazer(edges)
     for scale in search.rough:
         misses = few.misses(guesses.solids, guesses.profiles)
-        weights = _weights(misses, few.edges, scale, search.outward)
+        weights = rough_weights(misses, few.edges, scale, search.outward)
         guesses, _ = _step(guesses, misses, weights, scale)
 
     misses = few.misses(guesses.solids, guesses.profiles)
     guesses = guesses.take(np.argsort(_costs(guesses, misses, few.edges, scale))[: search.kept])
     misses = every.misses(guesses.solids, guesses.profiles)
     for _ in range(search.fine_steps):
-        scale = _noise(misses, edges)
-        weights = _weights(misses, edges, scale, search.outward**0.5)
-        # This near the answer, a point that is far off or faces away can be let go altogether.
-        weights *= (misses.facing > _FACING) / (1 + (misses.pixels / (3 * scale)) ** 2)
+        scale = noise(misses, edges)
+        weights = fine_weights(misses, edges, scale, search.outward**0.5)
         guesses, information = _step(guesses, misses, weights, scale)
         misses = every.misses(guesses.solids, guesses.profiles)
 
-    on = (np.abs(misses.pixels) < scale + 0.5) & (misses.facing > _FACING)
-    variance = _variance(information)
-    return [
-        _Fit(
-            cost, _Solid(x, y, 2 * rim, height), share, doubt, height_doubt, worst, Hull(x, y, z, r)
-        )
-        for cost, (x, y, height, rim), share, doubt, height_doubt, worst, z, r in zip(
-            _costs(guesses, misses, edges, _PIXEL).tolist(),
-            guesses.solids[:, : RIM + 1].tolist(),
-            on[:, edges.firm].mean(axis=1).tolist(),
-            np.sqrt(np.abs(variance[:, X, X] + variance[:, Y, Y])).tolist(),
-            _height_doubt(guesses, misses, weights * (on & edges.firm)).tolist(),
-            np.sqrt(np.abs(np.linalg.eigvalsh(variance[:, :2, :2])[:, 1])).tolist(),
-            *(each[..., 0].tolist() for each in knots(guesses.solids, guesses.profiles)),
-            strict=True,
-        )
-    ]
+    on, variance = on_outline(misses, edges, scale), variance_of(information)
+    variance[:, HEIGHT, HEIGHT] = _height_variance(guesses, misses, weights * on)
+    heights, radii = (each[..., 0].tolist() for each in knots(guesses.solids, guesses.profiles))
+    hulls = list(map(Hull, *guesses.solids[:, :2].T.tolist(), heights, radii))
+    return fits_of(_costs(guesses, misses, edges, PIXEL), hulls, misses, on, edges, variance)
 
 
-def _height_doubt(guesses: Guesses, misses: Misses, weights: Doubles) -> Doubles:
+def _height_variance(guesses: Guesses, misses: Misses, weights: Doubles) -> Doubles:
     """From these points and the kind's proportions, with no help from its height and width."""
     gauge = guesses.gauge * _PROPORTIONS[: len(guesses.gauge)]
     information = misses.slopes.transpose(0, 2, 1) * weights[:, None] @ misses.slopes
-    variance = _variance(information + gauge.T @ gauge)
-    doubt_mm: Doubles = np.sqrt(np.abs(variance[:, HEIGHT, HEIGHT]))
-    return doubt_mm
-
-
-def _variance(information: Doubles) -> Doubles:
-    """Points that fix nothing must give a vast doubt, and not a matrix with no inverse."""
-    least = 1e-14 * (1 + np.trace(information, axis1=1, axis2=2))
-    return np.linalg.inv(information + least[:, None, None] * np.eye(information.shape[-1]))
-
-
-def _noise(misses: Misses, edges: Edges) -> float:
-    """A scale that suits these masks: three times the best solid's median miss."""
-    size = np.abs(misses.pixels[:, edges.firm])
-    middle = size.shape[1] // 2
-    return float(min(max(3 * np.partition(size, middle)[:, middle].min(), 0.3), 1.8))
-
-
-def _weights(misses: Misses, edges: Edges, scale: float, outward: float) -> Doubles:
-    """Cauchy's weights. A point that is not firm only asks to be within the solid."""
-    outside = misses.pixels > 0
-    return (edges.firm | outside) / (
-        scale**2 + misses.pixels**2 * np.where(outside, 1 / outward, outward)
-    )
+    return variance_of(information + gauge.T @ gauge)[:, HEIGHT, HEIGHT]
 
 
 def _costs(guesses: Guesses, misses: Misses, edges: Edges, scale: float) -> Doubles:
-    firm = np.where(misses.facing > _FACING, misses.pixels, np.inf)
-    pixels = np.where(edges.firm, firm, np.maximum(misses.pixels, 0))
-    missed = np.log1p(np.minimum((pixels / scale) ** 2, 25)).sum(axis=1)
     give = _GIVE[: len(guesses.gauge)]
-    costs: Doubles = missed + np.log1p(guesses.oddness() ** 2 / give) @ give
+    costs: Doubles = cost_of(misses, edges, scale) + np.log1p(guesses.oddness() ** 2 / give) @ give
     return costs
 
 

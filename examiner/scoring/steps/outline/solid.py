@@ -72,10 +72,28 @@ class Misses(NamedTuple):
     """Its derivatives by the solid's numbers."""
     facing: Doubles
     """The cosine between the mask's way out and the solid's."""
+    heights: Doubles
+    """Where on the solid the ray passes nearest."""
+
+
+class Touch(NamedTuple):
+    """Where each ray passes nearest to each solid. Each array is (solids, points)."""
+
+    pixels: Doubles
+    per_mm: Doubles
+    """The pixels that a mm makes there."""
+    facing: Doubles
+    piece: NDArray[np.intp]
+    share: Doubles
+    """How far up that piece."""
+    height: Doubles
+    normal: tuple[Doubles, Doubles, Doubles]
+    level: Doubles
+    """The length of the normal's level part."""
 
 
 class Grazer:
-    """Measures solids against one set of edges."""
+    """Measures solids against one set of edges, which may be turned its own way for each solid."""
 
     def __init__(self, edges: Edges) -> None:
         self.edges = edges
@@ -89,17 +107,32 @@ class Grazer:
         self.shallow = np.abs(z) < _SHALLOW
 
     def misses(self, solids: Doubles, profiles: Doubles) -> Misses:
+        touch, shifts = self.touch(solids, *knots(solids, profiles)), self.edges.shifts
+        (east, north, up), share, per_mm = touch.normal, touch.share[..., None], touch.per_mm
+        ends = profiles.transpose(1, 0, 2, 3).reshape(2, -1, NUMBERS)
+        low = touch.piece + np.arange(len(solids))[:, None] * profiles.shape[2]
+        moves = ends.take(low, axis=1) + share * np.diff(ends, axis=1).take(low, axis=1)
+        slopes = moves[0] * (-up * per_mm)[..., None] - moves[1] * (touch.level * per_mm)[..., None]
+        slopes[..., X], slopes[..., Y] = -east * per_mm, -north * per_mm
+        slopes[..., GROWTH] = -1
+        pixels = touch.pixels - solids[:, GROWTH, None]
+        if len(shifts):
+            pixels -= solids[:, NUMBERS:] @ shifts
+            by_shifts = np.broadcast_to(-shifts.T, (*pixels.shape, len(shifts)))
+            slopes = np.concatenate([slopes, by_shifts], axis=-1)
+        return Misses(pixels, slopes, touch.facing, touch.height)
+
+    def touch(self, places: Doubles, heights: Doubles, radii: Doubles) -> Touch:
+        """For solids that stand at these places, with these `knots`."""
         edges, cos, sin, lean = self.edges, self.cos, self.sin, self.lean
-        heights, radii = knots(solids, profiles)
         # Seen from above, a ray passes `aside` of the axis; at height z it is `past + z * lean`
         # beyond that point.
-        east, north = edges.origin[0] - solids[:, X, None], edges.origin[1] - solids[:, Y, None]
+        east, north = edges.origin[0] - places[:, X, None], edges.origin[1] - places[:, Y, None]
         aside, behind = north * cos - east * sin, east * cos + north * sin
         past = behind - edges.origin[2] * lean
         piece, share = self._nearest(heights, radii, aside, past)
 
-        ends = profiles.transpose(1, 0, 2, 3).reshape(2, -1, NUMBERS)
-        low = piece + np.arange(len(solids))[:, None] * profiles.shape[2]
+        low = piece + np.arange(len(places))[:, None] * heights.shape[1]
         z, radius = _between(heights.ravel(), low, share), _between(radii.ravel(), low, share)
         along = past + z * lean
         out = np.sqrt(along * along + aside * aside) + 1e-9
@@ -111,7 +144,7 @@ class Grazer:
 
         if self.shallow.any():
             # A ray just within a flat end is far from the wall, but near the outline.
-            for end, sign in ((0, -1), (profiles.shape[2] - 1, 1)):
+            for end, sign in ((0, -1), (heights.shape[1] - 1, 1)):
                 over = self.run * (edges.origin[2] - heights[:, end]) - self.rise * behind
                 clear = sign * over - np.abs(self.rise) * radii[:, end]
                 nearer = self.shallow & (gap < clear) & (clear < 0)
@@ -122,7 +155,7 @@ class Grazer:
                     (forward, -sign * self.rise),
                     (sideways, 0.0),
                     (z, heights[:, end]),
-                    (low, low - piece + max(end - 1, 0)),
+                    (piece, max(end - 1, 0)),
                     (share, float(end > 0)),
                 ):
                     np.copyto(old, new, where=nearer)
@@ -130,26 +163,18 @@ class Grazer:
         reach = (z - edges.origin[2]) * self.rise - behind * self.run
         per_mm = 1 / (np.maximum(np.abs(reach), 1) * edges.pixel)
         normal_x, normal_y = forward * cos - sideways * sin, forward * sin + sideways * cos
-        moves = ends.take(low, axis=1) + share[..., None] * np.diff(ends, axis=1).take(low, axis=1)
-        slopes = moves[0] * (-up * per_mm)[..., None] - moves[1] * (level * per_mm)[..., None]
-        slopes[..., X], slopes[..., Y] = -normal_x * per_mm, -normal_y * per_mm
-        slopes[..., GROWTH] = -1
         facing = normal_x * edges.normal[0] + normal_y * edges.normal[1] + up * edges.normal[2]
         facing[reach < 0] = -1  # behind the camera
-        pixels = gap * per_mm - solids[:, GROWTH, None]
-        if len(edges.shifts):
-            pixels -= solids[:, NUMBERS:] @ edges.shifts
-            by_shifts = np.broadcast_to(-edges.shifts.T, (*pixels.shape, len(edges.shifts)))
-            slopes = np.concatenate([slopes, by_shifts], axis=-1)
-        return Misses(pixels, slopes, facing)
+        return Touch(gap * per_mm, per_mm, facing, piece, share, z, (normal_x, normal_y, up), level)
 
     def _nearest(
         self, heights: _Reals, radii: _Reals, aside: _Reals, past: _Reals
     ) -> tuple[NDArray[np.intp], Doubles]:
         """The piece that each ray comes nearest to, or deepest into, and how far up that piece."""
         # Most of the time goes here, and single precision halves it.
+        lean = self.lean[..., None, :]
         heights, radii, aside, past, lean = (
-            each.astype(np.float32) for each in (heights, radii, aside, past, self.lean)
+            each.astype(np.float32) for each in (heights, radii, aside, past, lean)
         )
         tall, swell = heights[:, 1:] - heights[:, :-1], radii[:, 1:] - radii[:, :-1]
         aside, travel = aside[:, None], tall * lean

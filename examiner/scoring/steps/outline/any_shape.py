@@ -1,0 +1,180 @@
+"""Fits a solid of revolution of any profile, standing or lying, where the usual shapes fit badly.
+
+Its radius is free at each of some heights, so a kind that was never seen is fitted as well as any.
+A handle is on one side only, and so its edge is let go as any other outlier is.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from examiner.scene import Sizes
+from examiner.scoring.steps.outline import fit
+from examiner.scoring.steps.outline.edges import Doubles, Edges
+from examiner.scoring.steps.outline.guesses import GROWTH_SD
+from examiner.scoring.steps.outline.solid import Grazer, Misses
+
+X, Y, LENGTH, Z, HEADING, SLOPE, GROWTH = range(7)
+"""A solid's numbers. X, Y and Z are the middle of its axis; the radii follow, then the shifts."""
+_UP = np.array([0, 2, 6, 13, 21, 29, 36, 43, 50, 57, 64, 71, 79, 87, 94, 98, 100]) / 100
+"""Where the radii are, as shares of the length. A foot is thin, so they are closer at the ends."""
+RADII = slice(GROWTH + 1, GROWTH + 1 + len(_UP))
+_STEMMED = np.interp(
+    _UP, [0, 0.02, 0.06, 0.36, 0.43, 0.57, 0.7, 1], [0.9, 0.5, 0.15, 0.15, 0.5, 0.9, 1, 1]
+)
+_SHAPES = (np.ones(len(_UP)), _STEMMED, _STEMMED[::-1])
+_BENDS = np.diff(np.eye(len(_UP)), axis=0) / np.sqrt(np.diff(_UP))[:, None] / 15
+"""The radii may stray from their start as a random walk does: by 15 mm from end to end."""
+_ROUGH, _KEPT, _FINE = (10, 7, 5, 3.5, 2.5, 1.8), 2, 6
+_DAMPING = 0.008 * np.array([0.1, 0.1, 0.1, 0.1, 1000, 1000, 20] + [1] * len(_UP))
+_REST_MM = 0.3
+_FREEDOM = 15
+"""What it costs a fit to have so many numbers."""
+
+
+def fits(edges: Edges, sizes: Sizes) -> list[fit.Fit]:
+    """The best few that stand, and the best few that lie."""
+    starts, few = _starts(edges, sizes), edges.take(slice(None, None, 3))
+    solids = starts
+    for scale in _ROUGH:
+        misses = _misses(solids, few)
+        solids, _ = _step(solids, starts, misses, fit.rough_weights(misses, few, scale, 1), scale)
+    order = np.argsort(_costs(solids, starts, _misses(solids, few), few, scale))
+    stands = starts[order, SLOPE] > 0
+    kept = np.concatenate([order[stands][:_KEPT], order[~stands][:_KEPT]])
+    solids, starts = solids[kept], starts[kept]
+    misses = _misses(solids, edges)
+    for left in reversed(range(_FINE)):
+        scale = max(fit.noise(misses, edges), 0.35 * left)
+        weights = fit.fine_weights(misses, edges, scale, 1)
+        solids, information = _step(solids, starts, misses, weights, scale)
+        misses = _misses(solids, edges)
+    costs = _costs(solids, starts, misses, edges, fit.PIXEL) + _FREEDOM
+    hulls = list(map(_hull, solids, _axes(solids), starts[:, SLOPE] > 0))
+    on = fit.on_outline(misses, edges, scale)
+    return fit.fits_of(costs, hulls, misses, on, edges, fit.variance_of(information))
+
+
+def _starts(edges: Edges, sizes: Sizes) -> Doubles:
+    """Each shape, squat and slim: standing, and lying along and across the masks' longest way."""
+    origin, ray, normal = (each[:, edges.firm] for each in edges[:3])
+    radius_mm = sum(sizes["width_mm"]) / 4
+    level = origin[:2] + ray[:2] * (radius_mm - origin[2]) / np.minimum(ray[2], -0.05)
+    east, north = np.linalg.eigh(np.cov(level))[1][:, 1]
+    along, square = np.arctan2(north, east), np.pi / 2
+    ways = [(0, square, tall) for tall in (2, 4, 7)]
+    ways += [(along, 0, 3), (along, 0, 6), (along + square, 0, 2.5)]
+    solids = np.zeros((len(ways) * len(_SHAPES), RADII.stop + len(edges.shifts)))
+    for solid, ((heading, slope, tall), shape) in zip(solids, product(ways, _SHAPES), strict=True):
+        solid[LENGTH:GROWTH], solid[RADII] = (tall, tall / 2 if slope else 1, heading, slope), shape
+    # Each is moved and scaled until the planes that touch the masks come nearest to touching it.
+    up = (_axes(solids)[:, 2] @ normal)[:, None]
+    extent = _along(solids)[..., None] * up + solids[:, RADII, None] * np.sqrt(np.abs(1 - up**2))
+    extent = extent.max(axis=1) + solids[:, Z, None] * normal[2]
+    terms = np.stack(np.broadcast_arrays(normal[0], normal[1], extent), axis=1)
+    held = np.diag([1e-9, 1e-9, 1])
+    wanted = terms @ (normal * origin).sum(axis=0) + held[2] * radius_mm
+    found = np.linalg.solve(terms @ terms.transpose(0, 2, 1) + held, wanted[..., None])[..., 0]
+    solids[:, :LENGTH], size = found[:, :2], np.maximum(found[:, 2:], 5)
+    solids[:, LENGTH:HEADING] *= size
+    solids[:, RADII] *= size
+    return solids
+
+
+def _along(solids: Doubles) -> Doubles:
+    """Where each radius is, from the middle of the axis."""
+    return solids[:, LENGTH, None] * (_UP - 0.5)
+
+
+def _axes(solids: Doubles) -> Doubles:
+    """(solids, 3, 3): two directions across each solid, and the one along it."""
+    angles = solids[:, HEADING:GROWTH].T
+    (east, run), (north, rise) = np.cos(angles), np.sin(angles)
+    rows = (
+        [rise * east, rise * north, -run],
+        [-north, east, 0 * run],
+        [run * east, run * north, rise],
+    )
+    return np.array(rows).transpose(2, 0, 1)
+
+
+def _misses(solids: Doubles, edges: Edges) -> Misses:
+    """The edges are turned so that each solid stands at the origin, where a Grazer measures it."""
+    axes, along, radii = _axes(solids), _along(solids), solids[:, RADII]
+    seen_from = edges.origin - solids[:, [X, Y, Z], None]
+    turned = ((axes @ each).swapaxes(0, 1) for each in (seen_from, edges.ray, edges.normal))
+    touch = Grazer(Edges(*turned, *edges[3:])).touch(
+        solids[:, :2] * 0, along[..., None], radii[..., None]
+    )
+    east, north, up = touch.normal
+    near = np.maximum(1 - np.abs((touch.piece + touch.share)[..., None] - np.arange(len(_UP))), 0)
+    lever = touch.height - (near @ radii[..., None])[..., 0] * up / touch.level
+
+    slopes = np.empty((*up.shape, solids.shape[1]))
+    slopes[..., [X, Y, Z]] = np.stack(touch.normal, axis=-1) @ axes
+    slopes[..., LENGTH] = up * touch.height / solids[:, LENGTH, None]
+    slopes[..., HEADING] = lever * north * np.cos(solids[:, SLOPE, None])
+    slopes[..., SLOPE] = -lever * east
+    slopes[..., RADII] = near * touch.level[..., None]
+    slopes *= -touch.per_mm[..., None]
+    slopes[..., GROWTH], slopes[..., RADII.stop :] = -1, -edges.shifts.T
+    pixels = touch.pixels - solids[:, GROWTH, None] - solids[:, RADII.stop :] @ edges.shifts
+    return Misses(pixels, slopes, touch.facing, touch.height - along[:, :1])
+
+
+def _oddness(solids: Doubles, starts: Doubles) -> tuple[Doubles, Doubles]:
+    """In standard deviations, how far each solid is from what is expected; and the derivatives."""
+    count, each, stands = solids.shape[1], np.arange(len(solids)), starts[:, SLOPE] > 0
+    gauge = np.zeros((len(solids), count, count))
+    sd = [1e4, 1e4, 60, 1e4, 1, 0.2, GROWTH_SD] + [1e4] * len(_UP) + [1] * (count - RADII.stop)
+    gauge += np.diag(1 / np.array(sd))
+    gauge[stands, SLOPE, SLOPE], gauge[:, RADII.start : RADII.stop - 1, RADII] = 1e4, _BENDS
+    odd = (gauge @ (solids - starts)[..., None])[..., 0]
+    # Z's row says that its lowest point is on the table.
+    run, rise = np.cos(solids[:, SLOPE]), np.sin(solids[:, SLOPE])
+    along, radii = _along(solids), solids[:, RADII]
+    lows = solids[:, Z, None] + along * rise[:, None] - radii * run[:, None]
+    lowest = lows.argmin(axis=1)
+    gauge[:, Z, Z], gauge[:, Z, LENGTH] = 1, (_UP[lowest] - 0.5) * rise
+    gauge[:, Z, SLOPE] = along[each, lowest] * run + radii[each, lowest] * rise
+    gauge[each, Z, RADII.start + lowest] = -run
+    gauge[:, Z] /= _REST_MM
+    odd[:, Z] = lows[each, lowest] / _REST_MM
+    return odd, gauge
+
+
+def _costs(solids: Doubles, starts: Doubles, misses: Misses, edges: Edges, scale: float) -> Doubles:
+    odd, _ = _oddness(solids, starts)
+    odd[:, Z] *= _REST_MM / 2  # it rests on two points, of which a step mends one
+    costs: Doubles = fit.cost_of(misses, edges, scale) + (odd**2).sum(axis=1)
+    return costs
+
+
+def _step(
+    solids: Doubles, starts: Doubles, misses: Misses, weights: Doubles, scale: float
+) -> tuple[Doubles, Doubles]:
+    """One step of weighted least squares, and its information matrix."""
+    odd, gauge = _oddness(solids, starts)
+    weighted, held = misses.slopes.transpose(0, 2, 1) * weights[:, None], gauge.transpose(0, 2, 1)
+    information = weighted @ misses.slopes + held @ gauge
+    pull = weighted @ misses.pixels[..., None] + held @ odd[..., None]
+    damping = np.diag(np.pad(_DAMPING, (0, solids.shape[1] - RADII.stop))) / scale**2
+    solids = solids - np.linalg.solve(information + damping, pull)[..., 0]
+    solids[:, RADII], solids[:, LENGTH] = (
+        np.fmax(solids[:, RADII], 1),
+        np.fmax(solids[:, LENGTH], 5),
+    )
+    return solids, information
+
+
+def _hull(solid: Doubles, axes: Doubles, stands: bool) -> fit.Hull:
+    heights, radii, middle = solid[LENGTH] * _UP, solid[RADII], solid[[X, Y, Z]]
+    if stands:
+        return fit.Hull(solid.item(X), solid.item(Y), heights.tolist(), radii.tolist())
+    # Its place is half way between the ends of its footprint.
+    ahead = (heights - heights[-1] / 2) * np.cos(solid[SLOPE])
+    lean = radii * abs(np.sin(solid[SLOPE]))
+    off_mm = ((ahead + lean).max() + (ahead - lean).min()) / 2
+    x_mm, y_mm = (middle[:2] + off_mm * np.array([axes[1, 1], -axes[1, 0]])).tolist()
+    motion = np.column_stack([axes, (x_mm, y_mm, heights[-1] / 2) - axes @ middle])
+    return fit.Hull(x_mm, y_mm, heights.tolist(), radii.tolist(), motion.tolist())
