@@ -103,7 +103,8 @@ def _parts(points: Array, faces: Array) -> list[Array]:
         raise Refusal("its surface has no inside and outside. Export the glass as a solid.")
     faces = np.where((front < back)[:, None], faces, faces[:, ::-1])
     parts = [faces[labels == label] for label in kept[:_MOST_PARTS]]
-    if len(kept) > _MOST_PARTS or not _are_joined([points[np.unique(part)] for part in parts]):
+    spots = [np.vstack([points[np.unique(part)], points[part].mean(axis=1)]) for part in parts]
+    if len(kept) > _MOST_PARTS or not _are_joined(spots):
         raise Refusal(
             f"it is in {len(kept):,} parts. Export the glass alone, with no drink, straw or "
             "table, and with its handle or stem joined to it (a boolean union)."
@@ -112,7 +113,7 @@ def _parts(points: Array, faces: Array) -> list[Array]:
 
 
 def _are_joined(parts: list[Array]) -> bool:
-    """Whether each is sunk a little way into a larger one, as a handle is, and a drink is not."""
+    """From points on each: is it sunk a little way into a larger, as a handle is and no drink?"""
     longest, pairs = np.ptp(np.vstack(parts), axis=0).max(), [(0, 0)]
     for number, larger in enumerate(parts[:-1]):
         try:
