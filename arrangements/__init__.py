@@ -12,7 +12,7 @@ from examiner.simulation.cell import Cell
 from examiner.simulation.given import read_layout
 from examiner.simulation.glass import Layout
 
-from . import assorted, crowded, ordinary, packed
+from . import assorted, crowded, ordinary, packed, service
 from .clutter import scatter as scatter
 from .draw import Draw
 
@@ -22,6 +22,7 @@ FAMILIES: dict[str, Callable[[Draw], Layout]] = {
     "crowded": crowded.lay_out,
     "packed": packed.lay_out,
     "assorted": assorted.lay_out,
+    "service": service.lay_out,
 }
 
 

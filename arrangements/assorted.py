@@ -11,7 +11,13 @@ _FRESH_STARTS = 300
 
 def lay_out(draw: Draw) -> Layout:
     kinds = draw.cell.kinds_in_use
-    glasses = [draw.glass(draw.one_of(kinds)) for _ in range(5 + draw.number % 5)]
+
+    def some() -> list[Unplaced]:
+        return [draw.glass(draw.one_of(kinds)) for _ in range(5 + draw.number % 5)]
+
+    if not all(map(draw.is_plain, kinds)):
+        return draw.strew("assorted", some, AIR_MM)
+    glasses = some()
     for _ in range(_FRESH_STARTS):
         if layout := _scatter(draw, glasses):
             return layout
@@ -26,5 +32,5 @@ def _scatter(draw: Draw, glasses: list[Unplaced]) -> Layout | None:
         place, _ = draw.throw(taken, _THROWS)
         if place is None:
             return None
-        placed.append(glass.at(*place))
+        placed += glass.at(*place)
     return tuple(placed)

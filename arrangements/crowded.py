@@ -1,4 +1,7 @@
-"""Two lines of glasses leaving the zone's centre, so close that their solids may intersect."""
+"""Two lines of glasses leaving the zone's centre, so close that their solids may intersect.
+
+Only upright glasses of the standard shape do. Any other moves out until it is clear.
+"""
 
 from examiner.simulation.glass import Layout
 
@@ -12,8 +15,11 @@ def lay_out(draw: Draw) -> Layout:
     draw.need_room("crowded", 2 * FIRST_MM[1])
     placed = []
     for side in (1, -1):
-        out_mm = 0.0
+        out_mm = edge_mm = 0.0
         for glass, step in zip(draw.line(), (FIRST_MM, NEXT_MM, NEXT_MM), strict=True):
             out_mm += draw.between(*step)
+            if not draw.is_plain(draw.kind):
+                out_mm = max(out_mm, edge_mm + 1 + glass.reach_mm)
+                edge_mm = out_mm + glass.reach_mm
             placed.append((glass, side * out_mm))
     return draw.across_centre(placed)

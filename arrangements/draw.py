@@ -1,19 +1,25 @@
 """Random draws that never change: only `Random.random`, whose stream Python promises to keep."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from examiner.errors import Refusal
+import numpy as np
+
+from examiner.errors import Refusal, reading
 from examiner.simulation.cell import Cell
-from examiner.simulation.glass import Glass, Layout
+from examiner.simulation.forms import AROUND, Doubles, air_mm, outline
+from examiner.simulation.glass import Glass, Layout, Pose, stacked
 
 T = TypeVar("T")
 Place = tuple[float, float]
-_ANY_GLASS = Glass(kind="straight", x_mm=0, y_mm=0, height_mm=1, width_mm=1, base=1)
+_HIGHEST_STACK_MM = 260
+"""A stack gets no third glass that would take it higher."""
+_THROWS = 100
+_FRESH_STARTS = 100
 
 
 def to_micron(mm: float) -> float:
@@ -29,22 +35,20 @@ def _is_clear(place: Place, taken: Sequence[tuple[Place, float]], slack_mm: floa
 
 
 class Unplaced(NamedTuple):
-    """A glass's sizes, before it has a place."""
+    """A glass or a stack, at the origin."""
 
-    kind: str
-    height_mm: float
-    width_mm: float
-    base: float
-    stem_mm: float | None = None
-    stem_top: float | None = None
+    glasses: Layout
+
+    @property
+    def height_mm(self) -> float:
+        return self.glasses[-1].top_mm
 
     @property
     def reach_mm(self) -> float:
-        return self.width_mm / 2 * max(1, self.base)
+        return max(glass.reach_mm for glass in self.glasses)
 
-    def at(self, x_mm: float, y_mm: float) -> Glass:
-        """Not checked again: the cell has checked, once, that all its sizes make glasses."""
-        return _ANY_GLASS.model_copy(update=self._asdict() | {"x_mm": x_mm, "y_mm": y_mm})
+    def at(self, x_mm: float, y_mm: float) -> Layout:
+        return tuple(g.model_copy(update={"x_mm": x_mm, "y_mm": y_mm}) for g in self.glasses)
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,58 @@ class Draw:
     def size(self, least: float, most: float) -> float:
         return min(max(to_micron(self.between(least, most)), least), most)
 
+    def is_plain(self, kind: str) -> bool:
+        """Whether its glasses are all upright and of the standard shape."""
+        ranges = self.cell.kind(kind)
+        return bool(ranges.base) and set(ranges.poses or ()) <= {"upright"}
+
+    def sized(self, kind: str) -> Glass:
+        ranges = self.cell.kind(kind)
+        return ranges.glass(kind, {key: self.size(*s) for key, s in ranges.drawn(kind).items()})
+
     def glass(self, kind: str | None = None) -> Unplaced:
         kind = kind or self.kind
-        ranges = vars(self.cell.kinds[kind]).items()
-        return Unplaced(kind, **{name: self.size(*span) for name, span in ranges if span})
+        glass = self.sized(kind)
+        if self.is_plain(kind):
+            return Unplaced((glass,))
+        return self.posed(glass, self.one_of(self.cell.kind(kind).poses or ["upright"]))
+
+    def posed(self, glass: Glass, pose: Pose, most: int = 3) -> Unplaced:
+        """At any turn. A stack is of two glasses, or up to `most`."""
+        with reading(f"kinds {glass.kind} poses"):
+            glass.require(pose)
+        count = self.one_of(range(2, most + 1)) if pose == "stacked" else 1
+        turns = [round(self.between(0, 360), 1) for _ in range(count)]
+        glasses = tuple(glass.model_copy(update={"pose": pose, "turn_deg": t}) for t in turns)
+        if pose != "stacked":
+            return Unplaced(glasses)
+        stack = stacked(glasses)
+        return Unplaced(stack if stack[-1].top_mm <= _HIGHEST_STACK_MM else stack[:2])
+
+    def strew(
+        self, family: str, some: Callable[[], list[Unplaced]], gap_mm: float, apart_mm: float = 0
+    ) -> Layout:
+        """Throw `some()` into the zone, with a gap between their footprints and their places
+        apart. If they jam it, others are drawn."""
+        for _ in range(_FRESH_STARTS):
+            layout: Layout = ()
+            outlines: list[Doubles] = []
+            for each in some():
+                own = outline(np.vstack([glass.mesh_mm()[0] for glass in each.glasses])).round(3)
+                taken, throws = [((g.x_mm, g.y_mm), apart_mm) for g in layout], _THROWS
+                while True:
+                    place, throws = self.throw(taken, throws)
+                    if not place or all(
+                        air_mm(own + place @ AROUND, o) >= gap_mm for o in outlines
+                    ):
+                        break
+                if not place:
+                    break
+                layout += each.at(*place)
+                outlines.append(own + place @ AROUND)
+            else:
+                return layout
+        raise self.too_small(family, f"its glasses found no places with {gap_mm:g} mm between them")
 
     def throw(self, taken: Sequence[tuple[Place, float]], throws: int) -> tuple[Place | None, int]:
         """A random place in the zone that keeps its distance from each of the places taken.
@@ -95,12 +147,12 @@ class Draw:
     def across_centre(self, placed: Iterable[tuple[Unplaced, float]]) -> Layout:
         """Stand glasses at signed distances from the zone's centre, along a random direction."""
         zone, angle = self.cell.zone, self.between(0, 2 * math.pi)
-        layout = []
+        layout: list[Glass] = []
         for glass, out_mm in placed:
             x_mm = to_micron(sum(zone.x_mm) / 2 + out_mm * math.cos(angle))
             y_mm = to_micron(sum(zone.y_mm) / 2 + out_mm * math.sin(angle))
             if zone.holds(x_mm, y_mm):
-                layout.append(glass.at(x_mm, y_mm))
+                layout += glass.at(x_mm, y_mm)
         return tuple(layout)
 
     def need_room(self, family: str, side_mm: float) -> None:

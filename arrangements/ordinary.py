@@ -11,10 +11,12 @@ _FRESH_STARTS = 3000
 
 def lay_out(draw: Draw) -> Layout:
     count = 4 + draw.number % 3
+    if not draw.is_plain(draw.kind):
+        return draw.strew("ordinary", lambda: [draw.glass() for _ in range(count)], 2, APART_MM)
     for _ in range(_FRESH_STARTS):
         places = _scatter(draw, count)
         if len(places) == count:
-            return tuple(draw.glass().at(*place) for place in places)
+            return tuple(glass for place in places for glass in draw.glass().at(*place))
     raise draw.too_small("ordinary", f"{count} glasses found no places {APART_MM} mm apart")
 
 

@@ -9,8 +9,7 @@ AIR_MM = (2.002, 19.998)
 
 
 def lay_out(draw: Draw) -> Layout:
-    ranges = draw.cell.kinds[draw.kind]
-    draw.need_room("packed", ranges.width_mm[1] * max(1, ranges.base[1]) + round(AIR_MM[1]))
+    draw.need_room("packed", 2 * draw.cell.glass(draw.kind, 1).reach_mm + round(AIR_MM[1]))
     middle_mm = draw.between(*AIR_MM)
     placed = []
     for side in (1, -1):

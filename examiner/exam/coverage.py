@@ -41,7 +41,7 @@ def coverage_of(cell: Cell, kind: str) -> Coverage:
     middles = (np.arange(STEPS) + 0.5) / STEPS
     x, y = (least + middles * (most - least) for least, most in (cell.zone.x_mm, cell.zone.y_mm))
     places = (x[:, None] + 1j * y).ravel()
-    smallest, largest = (_extreme(cell, kind, end) for end in (0, 1))
+    smallest, largest = (cell.glass(kind, end) for end in (0, 1))
     cameras = cell.cameras()
     whole = np.array([_in_frame(largest, places, each, cell)[0].all(axis=1) for each in cameras])
     away = np.abs(places - np.array([[complex(*each.pose[:2, 3])] for each in cameras]))
@@ -49,12 +49,6 @@ def coverage_of(cell: Cell, kind: str) -> Coverage:
     states = np.select([at_nearest, whole.any(axis=0)], [WHOLE, FARTHER], CUT_OFF)
     states[~_is_seen(smallest, places, cell)] = UNSEEN
     return Coverage(kind, states.reshape(STEPS, STEPS))
-
-
-def _extreme(cell: Cell, kind: str, end: int) -> Glass:
-    """The kind's smallest glass, for the end 0, or its largest, for 1."""
-    sizes = {name: span[end] for name, span in cell.kinds[kind].given().items()}
-    return Glass(kind=kind, x_mm=0, y_mm=0, **sizes)
 
 
 def _in_frame(
@@ -98,5 +92,5 @@ def sample_scene(cell: Cell) -> Scene:
     with suppress(Refusal):
         return exam.scene(key)
     middle = {"x_mm": sum(cell.zone.x_mm) / 2, "y_mm": sum(cell.zone.y_mm) / 2}
-    alone = _extreme(cell, cell.kinds_in_use[0], 1).model_copy(update=middle)
+    alone = cell.glass(cell.kinds_in_use[0], 1).model_copy(update=middle)
     return replace(exam, given={key: Given(glasses=(alone,), others=())}).scene(key)

@@ -2,10 +2,11 @@
 
 import math
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -17,6 +18,10 @@ from examiner.picture import Camera
 from examiner.settings import AnyPath, Between, Settings, checked, read_toml, refusing
 from examiner.simulation.arm import Arm
 from examiner.simulation.glass import KINDS, Coordinate, Glass, Kind
+from examiner.simulation.glassware import BUILT_IN
+from examiner.simulation.kinds import Ranges
+from examiner.simulation.mesh_files import with_meshes_read
+from examiner.simulation.meshes import Mesh
 from examiner.simulation.others import Clutter
 from examiner.simulation.presets import PRESETS, Preset
 from examiner.simulation.sensors import Sensor, sensor_of
@@ -88,17 +93,6 @@ def _turn(axis: int, angle: float) -> Any:
     return np.roll([[1, 0, 0], [0, cos, -sin], [0, sin, cos]], axis, axis=(0, 1))
 
 
-class Ranges(Settings):
-    height_mm: Range
-    width_mm: Range
-    base: Range
-    stem_mm: Range | None = None
-    stem_top: Range | None = None
-
-    def given(self) -> dict[str, tuple[float, float]]:
-        return {name: span for name, span in self if span is not None}
-
-
 class Glasses(Settings):
     """Which kinds are put on the table, and what a solution is told of them."""
 
@@ -121,7 +115,7 @@ class Cell(Settings):
         camera: the lens and the picture's size, or a `preset` such as "d435".
         stations: where the camera looks from. A list replaces all the standard ones.
         arm: `error_deg` and `error_mm`, by which the pose told with each picture is off.
-        kinds: by name, each kind's ranges of size.
+        kinds: by name, each kind's ranges of size, any `mesh` or `profile_mm`, and its `poses`.
         glasses: which kinds are used, and whether a solution is told the kind.
         sensor, clutter, look: what conditions set. `examine cell --condition clear` explains them.
 
@@ -142,6 +136,7 @@ class Cell(Settings):
     _changes: _Changes = pydantic.PrivateAttr(_Changes({}))
 
     def __init__(self, /, **changes: Any) -> None:
+        changes = with_meshes_read(changes, Path())
         with refusing():
             super().__init__(**_overlay(_defaults(), _with_preset(changes)))
         self._changes = _Changes(changes)
@@ -164,14 +159,10 @@ class Cell(Settings):
     @model_validator(mode="after")
     def _every_draw_is_a_glass(self) -> Self:
         for kind in self.kinds_in_use:
-            if kind not in self.kinds:
+            if kind not in self.known_kinds:
                 raise Refusal(f"glasses kinds: {self.unknown_kind(kind)}")
         for kind, ranges in self.kinds.items():
-            for end in (0, 1):
-                sizes = {name: span[end] for name, span in ranges.given().items()}
-                if ranges.stem_mm:  # the thickest stem must suit the narrowest glass
-                    sizes["stem_mm"] = ranges.stem_mm[1 - end]
-                checked(Glass, {"kind": kind, "x_mm": 0, "y_mm": 0, **sizes}, f"kinds {kind}")
+            ranges.check(kind)
         return self
 
     @property
@@ -183,6 +174,31 @@ class Cell(Settings):
     def kinds_in_use(self) -> tuple[str, ...]:
         """Own kinds go by name, as their order in a file is no part of the fingerprint."""
         return self.glasses.kinds or (*KINDS, *sorted(self.kinds.keys() - KINDS))
+
+    @property
+    def known_kinds(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.kinds, *BUILT_IN)))
+
+    @property
+    def meshes(self) -> list[Mesh]:
+        return [kind.mesh for kind in self.kinds.values() if kind.mesh is not None]
+
+    def kind(self, name: str) -> Ranges:
+        """One of its own kinds, or else a built-in one."""
+        if name not in self.known_kinds:
+            raise Refusal(self.unknown_kind(name))
+        return self.kinds.get(name, Ranges())
+
+    def kinds_of(self, family: str) -> tuple[str, ...]:
+        """Unless the cell lists its kinds, `service` has the built-in ones for the standard."""
+        if family != "service" or self.glasses.kinds:
+            return self.kinds_in_use
+        return tuple(dict.fromkeys((*BUILT_IN, *self.kinds_in_use[len(KINDS) :])))
+
+    def glass(self, kind: str, end: int) -> Glass:
+        """The kind's smallest glass, for the end 0, or its largest, for 1, at the origin."""
+        ranges = self.kind(kind)
+        return ranges.glass(kind, {name: span[end] for name, span in ranges.drawn(kind).items()})
 
     def uses(self, table: str) -> bool:
         """Whether one of `CONDITION_TABLES` has any say in what a solution is given."""
@@ -200,17 +216,24 @@ class Cell(Settings):
         return self.uses("sensor") or self.uses("clutter") or self.arm.errs
 
     def unknown_kind(self, kind: str) -> str:
-        return f"{unknown('kind', kind, self.kinds)} Or give its sizes in the cell, under [kinds]."
+        refusal = unknown("kind", kind, self.known_kinds)
+        return f"{refusal} Or give its sizes in the cell, under [kinds]."
 
     def cameras(self) -> list[Camera]:
         matrix = np.array(self.camera.matrix(), dtype=np.float64)
         return [Camera(matrix, np.array(each.pose(), dtype=np.float64)) for each in self.stations]
 
-    def sizes(self, kind: str) -> dict[str, tuple[float, float]]:
-        """A kind's ranges; for any other name, the widest over all the kinds in use."""
+    def sizes(self, kind: str, present: Iterable[str] = ()) -> dict[str, tuple[float, float]]:
+        """A kind's ranges; for any other name, the widest over all the kinds in use.
+
+        A built-in kind that is `present`, though not in use, brings in those of all of them.
+        """
+        kinds = self.kinds_in_use
+        if set(present).intersection(BUILT_IN).difference(kinds):
+            kinds += BUILT_IN
         widest: dict[str, tuple[float, float]] = {}
-        for each in [kind] if kind in self.kinds else self.kinds_in_use:
-            for name, (least, most) in self.kinds[each].given().items():
+        for each in [kind] if kind in self.known_kinds else kinds:
+            for name, (least, most) in self.kind(each).told(each).items():
                 low, high = widest.get(name, (least, most))
                 widest[name] = (min(low, least), max(high, most))
         return widest
@@ -230,7 +253,8 @@ def as_cell(cell: Cell | AnyPath | None, under: dict[str, Any] | None = None) ->
     if cell is None:
         return Cell(**under or {})
     if not isinstance(cell, Cell):
-        return checked(Cell, _overlay(under or {}, read_toml(cell)), f"Cell file {cell}")
+        values = with_meshes_read(read_toml(cell), Path(cell).parent)
+        return checked(Cell, _overlay(under or {}, values), f"Cell file {cell}")
     if not under:
         return cell
     own = _own(values_of(cell), values_of(standard_cell()), cell._changes.values)

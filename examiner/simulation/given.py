@@ -7,8 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from examiner.errors import Refusal, reading
 from examiner.settings import AnyPath, Settings, checked, read_json
-from examiner.simulation.glass import MAX_GLASSES, Glass, Layout
+from examiner.simulation.cell import Cell
+from examiner.simulation.forms import AROUND, LEVELS, Doubles, air_mm, cuts, outline
+from examiner.simulation.glass import MAX_GLASSES, Glass, Layout, stacked
 from examiner.simulation.others import MAX_OTHERS, Other
 
 Solid = Glass | Other
@@ -31,6 +34,38 @@ class Given(Settings):
         values = self.model_dump(exclude_none=True)
         return values if len(values) > 1 else values["glasses"]
 
+    def placed(self, cell: Cell) -> Layout:
+        """The glasses, with the shapes that the cell gives their kinds, and stacks nested."""
+        glasses: list[Glass] = []
+        stacks: dict[tuple[float, float], list[int]] = {}
+        for index, glass in enumerate(self.glasses):
+            with reading(f"glass {index + 1}"):
+                glasses.append(_shaped(glass, cell))
+            if glass.pose == "stacked":
+                stacks.setdefault((glass.x_mm, glass.y_mm), []).append(index)
+            elif glass.pose == "upright":
+                stacks.setdefault((glass.x_mm, glass.y_mm), [index])
+        for indices in stacks.values():
+            for index, glass in zip(indices, stacked([glasses[i] for i in indices]), strict=True):
+                glasses[index] = glass
+        return tuple(glasses)
+
+
+def _shaped(glass: Glass, cell: Cell) -> Glass:
+    if glass.lift_mm and glass.pose != "stacked":
+        raise Refusal(f"it is {glass.pose}, so it rests on the table. Remove lift_mm.")
+    if not glass.base:
+        if (form := cell.kind(glass.kind).form(glass.kind)) is None:
+            raise Refusal(f"a {glass.kind} glass needs height_mm, width_mm and base.")
+        glass = glass.with_form(form)
+    elif glass.kind in cell.known_kinds and not cell.kind(glass.kind).base:
+        raise Refusal(
+            f"a {glass.kind} glass has a shape of its own. Remove base and any stem, or give the "
+            "kind a base in the cell, under [kinds]."
+        )
+    glass.require(glass.pose)
+    return glass
+
 
 def read_layout(path: AnyPath) -> Given:
     return checked(Given, read_json(path), f"Layout file {path}")
@@ -44,17 +79,40 @@ def from_recipe(
 
 
 def distance_mm(solid: Solid, point: tuple[float, float, float]) -> float:
-    """How far a point is from the solid, its hollow included, to about 0.1 mm."""
-    out = math.hypot(point[0] - solid.x_mm, point[1] - solid.y_mm)
-    heights = np.linspace(0, solid.height_mm, 2001)
-    beside = np.maximum(out - solid.radius_mm(heights), 0)
-    return float(np.hypot(beside, point[2] - heights).min())
+    """How far a point is from the solid, its hollow included, to about 0.1 mm, or 1 for a mesh."""
+    heights = np.linspace(0, _top_mm(solid), 201 if _is_mesh(solid) else 2001)
+    if _is_mesh(solid):
+        out = (point[:2] @ AROUND - _outlines(solid, heights)).max(axis=1)
+    else:
+        out = math.hypot(point[0] - solid.x_mm, point[1] - solid.y_mm) - solid.radius_mm(heights)
+    return float(np.hypot(np.maximum(out, 0), point[2] - heights).min())
 
 
 def intersect(one: Solid, other: Solid) -> bool:
-    """Solids that only touch do not."""
-    apart_mm = math.hypot(one.x_mm - other.x_mm, one.y_mm - other.y_mm) + _TOUCHING_MM
-    if apart_mm >= one.reach_mm + other.reach_mm:
+    """Solids that only touch do not. A mesh counts as filled out to be convex at each height."""
+    apart_mm = math.hypot(one.x_mm - other.x_mm, one.y_mm - other.y_mm)
+    if apart_mm + _TOUCHING_MM >= one.reach_mm + other.reach_mm:
         return False
-    heights = np.linspace(0, min(one.height_mm, other.height_mm), 2001)
-    return bool((one.radius_mm(heights) + other.radius_mm(heights)).max() > apart_mm)
+    top_mm = min(_top_mm(one), _top_mm(other))
+    if not (_is_mesh(one) or _is_mesh(other)):
+        heights = np.linspace(0, top_mm, 2001)
+        radii = one.radius_mm(heights) + other.radius_mm(heights)
+        return bool(radii.max() > apart_mm + _TOUCHING_MM)
+    if not apart_mm and all(isinstance(g, Glass) and g.pose == "stacked" for g in (one, other)):
+        return False
+    outlines = (_outlines(each, top_mm * LEVELS) for each in (one, other))
+    return any(air_mm(*pair) < -_TOUCHING_MM for pair in zip(*outlines, strict=True))
+
+
+def _is_mesh(solid: Solid) -> bool:
+    return isinstance(solid, Glass) and solid.is_mesh
+
+
+def _top_mm(solid: Solid) -> float:
+    return solid.top_mm if isinstance(solid, Glass) else solid.height_mm
+
+
+def _outlines(solid: Solid, heights: Doubles) -> Doubles:
+    if isinstance(solid, Glass) and solid.is_mesh:
+        return np.array([outline(cut) for cut in cuts(solid.mesh_mm(), heights)])
+    return np.asarray((solid.x_mm, solid.y_mm) @ AROUND + solid.radius_mm(heights)[:, None])

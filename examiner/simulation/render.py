@@ -1,18 +1,22 @@
 """The renderer: one ray through each pixel's centre, and the nearest surface wins.
 
+Upright glasses of the standard shape are drawn from their formula, and meshes by Embree.
 A tie goes to a glass over the table, and then to the lower number. Pictures are stored by column,
 the order of run-length codes, so masks never need transposing.
 """
 
-from collections.abc import Sequence
+import platform
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from examiner.errors import Refusal
 from examiner.picture import Camera, Floats, Mask
 from examiner.scene import Truth
 from examiner.simulation import quadrics
@@ -53,16 +57,25 @@ def render_all(
     """The same pictures as from `render`, sooner, since NumPy's cost is largely by the call."""
     if len(cameras) > 1 and len(glasses) * len(cameras) * shape[1] > _MOST_COLUMNS:
         return tuple(render_all(glasses, [each], shape, far_mm, others)[0] for each in cameras)
-    renderings = []
+    renderings, plain = [], [glass for glass in glasses if not glass.is_mesh]
     with np.errstate(all="ignore"):
         bundles = [quadrics.rays_of(camera, shape) for camera in cameras]
-        frames = _Frames(glasses, bundles, shape)
-        whole_pixels = frames.whole_pixels(any(glass.stem_mm for glass in glasses))
+        frames = _Frames(plain, bundles, shape)
+        whole_pixels = frames.whole_pixels(any(glass.stem_mm for glass in plain))
+        meshes = {n: _alone(glass, bundles) for n, glass in enumerate(glasses, 1) if glass.is_mesh}
+        things = [_alone(other, bundles) for other in others]
         for index, (rays, depth, ids) in enumerate(zip(bundles, *frames.painted(), strict=True)):
-            seen = _put_others(others, rays, depth, ids).T if others else None
+            silhouette: Callable[[int], Mask] = partial(frames.silhouette, index)
+            whole = whole_pixels[index]
+            if meshes:
+                layers = {number: each[index] for number, each in meshes.items()}
+                silhouette, whole = _put_meshes(layers, depth, ids, silhouette, whole)
+            seen = np.zeros_like(ids) if others else None
+            for number, each in enumerate(things, 1):
+                each[index].put(depth, (ids, 0), (seen, number))
             if rays.deepest > far_mm:
                 depth[depth > far_mm] = np.nan
-            truth = ids.T, partial(frames.silhouette, index), seen, whole_pixels[index]
+            truth = ids.T, silhouette, None if seen is None else seen.T, whole
             renderings.append(Rendering(*truth, camera=cameras[index], depth_mm=depth.T))
     return tuple(renderings)
 
@@ -183,20 +196,73 @@ def _sides(
     return Sides(view.take(hit), column.take(hit), depth.take(hit))
 
 
-def _put_others(
-    others: Sequence[Other], rays: Rays, depth: Floats, ids: NDArray[np.uint8]
-) -> NDArray[np.uint8]:
-    """Draw them over `depth` and `ids` where they are nearer, and say which is seen where."""
-    seen = np.zeros_like(ids)
-    cones = np.array([(o.x_mm, o.y_mm, 0, o.height_mm, o.reach_mm, o.reach_mm) for o in others])
-    starts, stops, _ = boxes_of(cones, [rays], (ids.shape[1], ids.shape[0]))
-    for index, other in enumerate(others):
-        box = tuple(map(slice, starts[:, index], stops[:, index]))
-        own = _meet(other, rays.origin, rays.planes[:, *box])
-        nearer = own < depth[box]
-        for plane, value in ((depth, own), (ids, 0), (seen, index + 1)):
-            np.copyto(plane[box], value, where=nearer)
-    return seen
+class _Layer(NamedTuple):
+    """One solid's depth, were it alone, in the columns and rows that could show it."""
+
+    box: tuple[slice, ...]
+    depth: Floats
+
+    def put(self, depth: Floats, *labels: tuple[Any, int]) -> None:
+        """Draw it where it is nearer, and there set each picture of labels to its number."""
+        nearer = self.depth < depth[self.box]
+        for plane, value in ((depth, self.depth), *labels):
+            np.copyto(plane[self.box], value, where=nearer)
+
+
+def _alone(solid: Glass | Other, cameras: Sequence[Rays]) -> list[_Layer]:
+    """What each camera would see of a meshed glass, or of an object that is no glass."""
+    top_mm = solid.top_mm if isinstance(solid, Glass) else solid.height_mm
+    cone = np.array([(solid.x_mm, solid.y_mm, 0, top_mm, *[solid.reach_mm] * 2)])
+    columns, rows = cameras[0].table.shape
+    starts, stops, _ = boxes_of(cone, cameras, (rows, columns))
+    boxes = [tuple(map(slice, *ends)) for ends in zip(starts.T, stops.T, strict=True)]
+    views = [(box, c.origin, c.planes[:, *box]) for box, c in zip(boxes, cameras, strict=True)]
+    if isinstance(solid, Other):
+        return [_Layer(box, _meet(solid, origin, rays)) for box, origin, rays in views]
+    require_embree("Meshes are drawn")
+    from examiner.simulation.rays import Target
+
+    meet = Target(solid.mesh_mm()).distances
+    return [_Layer(box, meet(origin, rays.transpose(1, 2, 0))) for box, origin, rays in views]
+
+
+def _put_meshes(
+    layers: dict[int, _Layer],
+    depth: Floats,
+    ids: NDArray[np.uint8],
+    plain_silhouette: Callable[[int], Mask],
+    plain_pixels: list[int],
+) -> tuple[Callable[[int], Mask], list[int]]:
+    """Add glasses, by number, to a picture of the rest. Returns all silhouettes and their sizes."""
+    plain = [n for n in range(len(layers) + len(plain_pixels) + 1) if n not in layers]
+    ids[:] = np.array(plain, np.uint8)[ids]
+    pixels = dict(zip(plain[1:], plain_pixels, strict=True))
+    masks = {number: np.isfinite(layer.depth) for number, layer in layers.items()}
+    boxes = {number: layer.box for number, layer in layers.items()}
+    for number, layer in layers.items():
+        layer.put(depth, (ids, number))
+        pixels[number] = int(masks[number].sum())
+
+    def silhouette(number: int) -> Mask:
+        if number not in masks:
+            return plain_silhouette(plain.index(number))
+        whole = np.zeros(ids.shape, bool)
+        whole[boxes[number]] = masks[number]
+        return whole.T
+
+    return silhouette, [pixels[number] for number in sorted(pixels)]
+
+
+def require_embree(what: str) -> None:
+    """`what` begins the refusal, as in "Clear glass is traced"."""
+    if find_spec("embreex") is None:
+        raise Refusal(
+            f"{what} with embreex, which is not installed here "
+            f"({platform.system()} on {platform.machine()}). It is built for x86-64 Linux and "
+            "Windows and for macOS 13 or later, and not for Arm Linux or Arm Windows. Where it "
+            "is built, run: pip install embreex. Elsewhere, export the exam on such a machine "
+            "and give the folder to --exam."
+        )
 
 
 def _meet(other: Other, origin: tuple[float, float, float], rays: Floats) -> Floats:

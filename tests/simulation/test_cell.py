@@ -63,7 +63,7 @@ def test_a_file_saved_on_windows_is_the_same_cell(tmp_path):
     ("text", "message"),
     [
         ("[camra]", "Unknown key 'camra'. Did you mean 'camera'?"),
-        ("kinds.mug.base = 1", "kinds mug height_mm: is missing"),
+        ("kinds.mug.base = 1", "kinds mug: height_mm is missing"),
         ("zone.x_mm = [640, 320]", "zone x_mm: got [640.0, 320.0]; write the least first"),
         ("camera.width = 99999", "camera width: got 99999"),
         ("camera.width = true", "width is true"),

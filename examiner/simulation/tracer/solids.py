@@ -1,24 +1,25 @@
-"""Hollow glasses, their drinks and opaque objects, as turned lines, and where rays meet them."""
+"""Glasses, drinks and opaque objects, as turned lines or skins, and where rays meet them."""
 
 import math
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from embreex.mesh_construction import TriangleMesh
-from embreex.rtcore import EmbreeDevice
 from embreex.rtcore_scene import EmbreeScene
 
 from examiner.picture import Floats, Mask
+from examiner.simulation.forms import outline, polygon
 from examiner.simulation.glass import FOOT_TOP, Glass
 from examiner.simulation.others import Other
 from examiner.simulation.quadrics import Doubles, Indices, Shape
+from examiner.simulation.rays import device
 from examiner.simulation.sensors.traced import Look
 from examiner.simulation.tracer.maps import Chance, dot, unit
-
-Colour = tuple[float, ...]
+from examiner.simulation.tracer.skins import AIR as AIR
+from examiner.simulation.tracer.skins import Colour, Skin, glass_skins
+from examiner.simulation.tracer.skins import Medium as Medium
 
 _CREASE = math.cos(math.radians(42))
 _DRINKS = (
@@ -28,15 +29,6 @@ _DRINKS = (
     (0.012, 0.12, 0.09),  # red wine
     (0.03, 0.07, 0.14),  # cola
 )
-
-
-class Medium(NamedTuple):
-    refraction: float
-    absorbs: Colour = (0, 0, 0)
-    """Of red, green and blue, per mm."""
-
-
-AIR = Medium(1.0)
 
 
 class Face(NamedTuple):
@@ -65,7 +57,7 @@ class Face(NamedTuple):
 class Solid(NamedTuple):
     x_mm: float
     y_mm: float
-    faces: tuple[Face, ...]
+    faces: tuple[Face | Skin, ...]
     scatter: float = 0.0
     """The share of light that its surface scatters; 1 is opaque."""
     colour: Colour = (0.85, 0.85, 0.85)
@@ -76,6 +68,14 @@ class Solid(NamedTuple):
     @property
     def points(self) -> Doubles:
         return np.vstack([face.points for face in self.faces])
+
+    @property
+    def foot_mm(self) -> float:
+        """The radius of the ring on which it stands; 0 if it stands on none."""
+        face = self.faces[0]
+        if isinstance(face, Face):
+            return float(face.points[1, 0])
+        return max(float(outline(face.corners[face.corners[..., 2] < 0.5]).min()), 0)
 
 
 def clear_glass(glass: Glass, look: Look, chance: Chance) -> Solid:
@@ -100,8 +100,13 @@ def opaque(other: Other, chance: Chance) -> Solid:
 
 def hollow(
     glass: Glass, wall_mm: float, base_mm: float, body: Medium, drink: Medium = AIR, full: float = 0
-) -> tuple[Face, ...]:
-    """A glass's faces: the exact solid's outside, the rim, and the hollow, `full` of a drink."""
+) -> tuple[Face | Skin, ...]:
+    """A glass's faces: the exact solid's outside, the rim, and the hollow, `full` of a drink.
+
+    A mesh has its own wall and base.
+    """
+    if glass.is_mesh:
+        return glass_skins(glass, body, drink, full)
     top = glass.height_mm
     start = top * (glass.stem_top or 0)
     heights = np.linspace(0, top, 5)
@@ -161,11 +166,8 @@ class Hits(NamedTuple):
     """The column of the mesh's tables."""
 
 
-_device = cache(EmbreeDevice)
-
-
 class Mesh:
-    """The solids as triangles. Each side of each band of them has a column in these:
+    """The solids as triangles. Each side of a turned band or a skin's triangle has a column in:
 
     Attributes:
         ratio: the index that a ray comes from, over the index beyond; and if that is `from_air`.
@@ -179,38 +181,40 @@ class Mesh:
         self.scatter = np.array([solid.scatter for solid in solids], np.float32)
         self.smudge = np.array([solid.smudge for solid in solids], np.float32)
         self.colour = np.array([solid.colour for solid in solids], np.float32).reshape(-1, 3).T
-        self._scene = EmbreeScene(_device())
+        self._scene = EmbreeScene(device())
         around = np.exp(2j * np.pi * np.arange(facets + 1) / facets)
         around[-1] = 1
-        triangles, bands, sides = [], [np.zeros((0, 6))], [np.zeros((0, 7))]
-        for number, solid in enumerate(solids):
-            for face in solid.faces:
-                flat = face.points[:, :1] * around + complex(solid.x_mm, solid.y_mm)
-                rings = np.stack(np.broadcast_arrays(flat.real, flat.imag, face.points[:, 1:]), -1)
-                # A segment makes two bands, in which v runs from its start and from its end.
-                low, high = rings[:-1], rings[1:]
-                rising = np.stack([low[:, :-1], low[:, 1:], high[:, :-1]], axis=2)
-                falling = np.stack([high[:, 1:], high[:, :-1], low[:, 1:]], axis=2)
-                triangles.append(np.stack([rising, falling], axis=1).reshape(-1, 3, 3))
-                ends = face.end_normals()
-                first, change = ends.reshape(-1, 2), (ends[:, ::-1] - ends).reshape(-1, 2)
-                axis = np.broadcast_to((solid.x_mm, solid.y_mm), first.shape)
-                bands.append(np.hstack([axis, first, change]))
-                length = np.hypot(*np.diff(face.points, axis=0).T).repeat(2)
-                both = np.empty((len(first), 2, 7))
-                radius = (face.points[:-1, 0] + face.points[1:, 0]).repeat(2)
-                round_axis = np.abs(first[:, 0] + change[:, 0] / 2) / radius
-                bend = np.hypot(*change.T) / length + round_axis
-                both[..., 5], both[..., 6] = bend[:, None], number
-                for side, step in enumerate((1, -1)):
-                    near, far = (face.outside, face.inside)[::step]
-                    ratio = near.refraction / far.refraction
-                    both[:, side, :5] = ratio, near.refraction <= 1, *near.absorbs
-                sides.append(both.reshape(-1, 7))
+        triangles, bands, sides = [], [np.zeros((0, 6))], [np.zeros((7, 0), np.float32)]
+        faces = [(n, solid, face) for n, solid in enumerate(solids) for face in solid.faces]
+        for number, solid, face in faces:
+            if isinstance(face, Skin):
+                continue
+            flat = face.points[:, :1] * around + complex(solid.x_mm, solid.y_mm)
+            rings = np.stack(np.broadcast_arrays(flat.real, flat.imag, face.points[:, 1:]), -1)
+            # A segment makes two bands, in which v runs from its start and from its end.
+            low, high = rings[:-1], rings[1:]
+            rising = np.stack([low[:, :-1], low[:, 1:], high[:, :-1]], axis=2)
+            falling = np.stack([high[:, 1:], high[:, :-1], low[:, 1:]], axis=2)
+            triangles.append(np.stack([rising, falling], axis=1).reshape(-1, 3, 3))
+            ends = face.end_normals()
+            first, change = ends.reshape(-1, 2), (ends[:, ::-1] - ends).reshape(-1, 2)
+            axis = np.broadcast_to((solid.x_mm, solid.y_mm), first.shape)
+            bands.append(np.hstack([axis, first, change]))
+            length = np.hypot(*np.diff(face.points, axis=0).T).repeat(2)
+            radius = (face.points[:-1, 0] + face.points[1:, 0]).repeat(2)
+            round_axis = np.abs(first[:, 0] + change[:, 0] / 2) / radius
+            sides.append(_sides(face, np.hypot(*change.T) / length + round_axis, number))
+        self._bands = np.vstack(bands).T.astype(np.float32, order="C")
+        normals = [np.zeros((0, 3, 3), np.float32)]
+        for number, solid, face in faces:  # skins come after all that is turned
+            if isinstance(face, Skin):
+                triangles.append(face.corners + np.array([solid.x_mm, solid.y_mm, 0], np.float32))
+                sides.append(_sides(face, face.bend(), number))
+                normals.append(face.normals)
+        self._normals = np.vstack(normals)
         if triangles:
             TriangleMesh(self._scene, np.vstack(triangles, dtype=np.float32))
-        self._bands = np.vstack(bands).T.astype(np.float32, order="C")
-        table = np.vstack(sides).T.astype(np.float32, order="C")
+        table = np.hstack(sides)
         self.ratio, self.from_air, self.absorbs = table[0], table[1] > 0, table[2:5]
         self.bend, self.owner = table[5], table[6].astype(np.intp)
         self._hulls = [_hull(solid) for solid in solids]
@@ -218,8 +222,7 @@ class Mesh:
     def meet(self, origin: Floats, direction: Floats) -> Hits:
         found = self._scene.run(origin.T, direction.T, output=1)
         rays = np.flatnonzero(found["geomID"] >= 0)
-        distance, v = found["tfar"].take(rays), found["v"].take(rays)
-        band = (found["primID"].take(rays) // self._facets).astype(np.intp)
+        distance, v, triangle = (found[key].take(rays) for key in ("tfar", "v", "primID"))
         direction = direction.take(rays, axis=1)
         point = origin.take(rays, axis=1) + direction * distance
         facet = unit(np.ascontiguousarray(found["Ng"].take(rays, axis=0).T))
@@ -227,15 +230,25 @@ class Mesh:
         flip = 1 - 2 * behind.astype(np.float32)
         facet *= flip
 
-        x, y, out, up, out_change, up_change = self._bands.take(band, axis=1)
-        x, y = point[0] - x, point[1] - y
-        out, up = out + v * out_change, up + v * up_change
-        flip /= np.sqrt(out * out + up * up)
-        out *= flip / np.sqrt(x * x + y * y + np.float32(1e-12))
-        normal = np.stack([x * out, y * out, up * flip])
+        bands = self._bands.shape[1]
+        band, past = (triangle // self._facets).astype(np.intp), triangle - bands * self._facets
+        normal = self._turned_normals(band, point, v) if bands else np.empty_like(point)
+        if len(skin := np.flatnonzero(past >= 0)):
+            band[skin], u, v = bands + past[skin], found["u"].take(rays[skin]), v[skin]
+            mixed = np.einsum("cn,ncx->xn", [1 - u - v, u, v], self._normals.take(past[skin], 0))
+            normal[:, skin] = unit(mixed + np.float32(1e-12))
+        normal *= flip
         averted = np.flatnonzero(dot(normal, direction) >= 0)
         normal[:, averted] = facet[:, averted]
         return Hits(rays, distance, point, normal, facet, 2 * band + behind)
+
+    def _turned_normals(self, band: Indices, point: Floats, v: Floats) -> Floats:
+        x, y, out, up, out_change, up_change = self._bands.take(band, axis=1, mode="clip")
+        x, y = point[0] - x, point[1] - y
+        out, up = out + v * out_change, up + v * up_change
+        scale = 1 / np.sqrt(out * out + up * up)
+        out *= scale / np.sqrt(x * x + y * y + np.float32(1e-12))
+        return np.stack([x * out, y * out, up * scale])
 
     def lit(self, point: Floats, normal: Floats, solid: Indices, toward: Floats) -> Floats:
         """The share of a light that points on solids catch. Dust catches it from any side."""
@@ -262,8 +275,24 @@ class Mesh:
         return np.asarray(cv2.dilate(covered, np.ones((5, 5), np.uint8))) > 0
 
 
+def _sides(face: Face | Skin, bend: Doubles | Floats, owner: int) -> Floats:
+    """Columns of the mesh's tables: for each bend, the side that faces out and then the other."""
+    both = np.empty((7, len(bend), 2), np.float32)
+    both[5], both[6] = bend[:, None], owner
+    for side, step in enumerate((1, -1)):
+        near, far = (face.outside, face.inside)[::step]
+        column = near.refraction / far.refraction, near.refraction <= 1, *near.absorbs
+        both[:5, :, side] = np.array(column)[:, None]
+    return both.reshape(7, -1)
+
+
 def _hull(solid: Solid) -> Doubles:
     """(4, n): points whose convex hull holds the solid."""
+    if skins := [face.corners.reshape(-1, 3) for face in solid.faces if isinstance(face, Skin)]:
+        reach = outline(np.vstack(skins))
+        x, y = np.tile(np.add(polygon(reach), (solid.x_mm, solid.y_mm)).T, 2)
+        heights = np.repeat([solid.points[:, 1].min(), solid.points[:, 1].max()], len(x) // 2)
+        return np.stack([x, y, heights, np.ones(len(x))])
     radius, z = cv2.convexHull(solid.points.astype(np.float32)).reshape(-1, 2).T
     flat = np.outer(radius / math.cos(math.pi / 16), np.exp(1j * np.pi / 8 * np.arange(16))).ravel()
     x, y = flat.real + solid.x_mm, flat.imag + solid.y_mm
