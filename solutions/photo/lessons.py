@@ -17,12 +17,17 @@ Ids = NDArray[np.uint8]
 WHOLE_PATCHES = (450, 900)
 PEAKS, ON_GLASS = 6, 4
 """How many queries start where the decoder would start them, and how many anywhere on a glass."""
+_TURNED = 0.1
+"""The share of pictures that are turned, as glasses lean every way when seen from above."""
 _LEAST_PIXELS = 40
 """Of the decoder's own mask. A glass with fewer is too small to be sure of, and is not asked."""
 
 
 def views(colour: Colour, ids: Ids, random: np.random.Generator) -> Iterator[tuple[Colour, Ids]]:
     """The whole picture, a close look at up to two glasses, and one at somewhere else."""
+    if random.random() < _TURNED:
+        turns = int(random.integers(1, 4))
+        colour, ids = np.rot90(colour, turns).copy(), np.rot90(ids, turns).copy()
     numbers = random.permutation(np.unique(ids[ids > 0]))[:2]
     windows = [_shifted(ids == number, random) for number in numbers]
     spot = np.zeros(ids.shape, bool)
