@@ -26,12 +26,22 @@ def clouds(random: Generator, shape: Shape, across_px: float, down_px: float = 0
     )
 
 
+def _grain(random: Generator, shape: Shape) -> Floats:
+    """Noise with an RMS of about 1, from single pixels to blotches as wide as a glass's foot."""
+    width_px = max(between(random, 0.6, 50), 1)
+    if random.random() < 0.5:
+        return clouds(random, shape, width_px, max(width_px * between(random, 0.7, 1.4), 1))
+    blurred = cv2.GaussianBlur(random.standard_normal(shape, np.float32), (0, 0), width_px / 3)
+    return np.asarray(blurred / (blurred.std() or 1), np.float32)
+
+
 def spoil_depth(depth_mm: Floats, random: Generator) -> Floats:
     """Noise of any grain, a wavy table, smeared edges, holes and coarse steps."""
     shape = depth_mm.shape
-    depth_mm = depth_mm + between(random, 0.03, 2.5) * clouds(
-        random, shape, random.choice([1, 1, 4])
-    )
+    noise_mm = between(random, 0.05 if random.random() < 0.4 else 0.5, 2.5)
+    depth_mm = depth_mm + noise_mm * _grain(random, shape)
+    if random.random() < 0.3:
+        depth_mm += between(random, 0.1, 1) * noise_mm * _grain(random, shape)
     if random.random() < 0.4:
         depth_mm += between(random, 0.1, 2) * clouds(random, shape, random.uniform(120, 400))
     if random.random() < 0.15:

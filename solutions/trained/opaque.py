@@ -19,6 +19,8 @@ SURE = 0.75
 """The least mean chance of being glass that a report's pixels must have."""
 SURE_IF_CUT = 0.94
 """The same for one that is mostly out of frame on a cluttered table: it may be a bottle's foot."""
+ABOVE_NOISE = 7
+"""A glass's highest reading is this many times the table's noise. Noise alone hardly reaches 6."""
 _CLUTTERED = 0.01
 _FILL_PX = 25
 
@@ -67,10 +69,11 @@ def _in_noisy_depth(
     others = int(np.count_nonzero(both < 0.1))
     piles = gather((points.xy_mm + votes[:2])[:, kept], votes[2, kept], reach=18)
     for label, (voters, agreed) in enumerate(islice(piles, MOST_GLASSES), 1):
-        np.put(labels, pixels[kept[voters]], label)
-        if (sure := float(both[kept[voters]].mean())) > _needed(
-            pixels[kept[voters]], odds.shape, others
-        ):
+        own, sure = pixels[kept[voters]], float(both[kept[voters]].mean())
+        np.put(labels, own, label)
+        # A smooth hump of noise looks much like a foot whose bowl is out of frame.
+        stands = (table.height_mm.take(own) > ABOVE_NOISE * table.noise_mm).any()
+        if stands and sure > _needed(own, odds.shape, others):
             confidences[label] = agreed * sure
     return reports_of(settle(spread(labels, _FILL_PX), 5), odds, confidences, shape)
 

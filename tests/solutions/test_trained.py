@@ -18,6 +18,7 @@ from support.hard_pictures import (
     DEPTHS,
     FAULTS,
     assert_a_mask_a_glass,
+    blotches,
     examples,
     goblet,
     picture_of,
@@ -97,6 +98,26 @@ def test_imperfect_depth(find, depth):
 def test_depth_faults_unlike_the_noisy_sensor_s(find, fault):
     for picture, ids in examples(depth=fault):
         assert_a_mask_a_glass(find(picture), ids, 0.75)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sigma_px", [1, 2, 3, 5, 7, 10])
+def test_the_score_holds_under_blotches_of_any_size(sigma_px):
+    solution, random = trained.load(), np.random.default_rng(0)
+
+    def find(picture):
+        depth_mm = blotches(sigma_px)(picture.depth_mm, random).astype(np.float32)
+        return solution.find(replace(picture, depth_mm=depth_mm))
+
+    assert examiner.run(find, first=9500, count=8, workers=1).overall.score > 0.9
+
+
+@pytest.mark.parametrize("sigma_px", [3, 10])
+def test_blotches_on_a_bare_table_are_no_glasses(find, sigma_px):
+    (picture, _), random = picture_of([]), np.random.default_rng(0)
+    for _ in range(5):
+        depth_mm = blotches(sigma_px)(picture.depth_mm, random).astype(np.float32)
+        assert find(replace(picture, depth_mm=depth_mm)) == []
 
 
 @pytest.mark.parametrize("model", ["exact", "noisy"])

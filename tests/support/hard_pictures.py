@@ -45,11 +45,24 @@ def _bowed(depth, random):
     return depth - 3 * np.cos(1.5 * u) * np.cos(1.5 * v)
 
 
+def blotches(sigma_px):
+    """Adds white noise that was smoothed by a Gaussian and then scaled to an RMS of 1 mm."""
+
+    def spoil(depth, random):
+        down, across = np.ix_(*(np.fft.fftfreq(side) for side in depth.shape))
+        gain = np.exp(-2 * (np.pi * sigma_px) ** 2 * (down**2 + across**2))
+        noise = np.fft.ifft2(gain * np.fft.fft2(random.normal(size=depth.shape))).real
+        return depth + noise / noise.std()
+
+    return spoil
+
+
 FAULTS = {
     "short": lambda depth, random: depth - 0.3,
     "bowed": _bowed,
     "white noise": lambda depth, random: depth + random.normal(0, 1.5, depth.shape),
     "in steps of 2 mm": lambda depth, random: 2 * np.round(depth / 2 + 0.3),
+    "blotches": blotches(7),
 }
 """Unlike the noisy sensor's."""
 
