@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner import Picture, Refusal
+from examiner import CannotSit, Picture
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -38,8 +38,8 @@ class Table:
 
 def require_pose(picture: Picture) -> None:
     """Without one, depth would pass for height, and give believable nonsense."""
-    if picture.camera.pose[2, 3] <= 0:
-        raise Refusal(
+    if not picture.has_pose:
+        raise CannotSit(
             "This solution works from heights above the table, and the picture has no camera pose "
             "above one. Give cam_R_w2c and cam_t_w2c in scene_camera.json, or add --fit-table."
         )
