@@ -33,7 +33,7 @@ Progress = Callable[[str, int, int], None]
 class DrawOptions(TypedDict, total=False):
     """Choosing arrangements"""
 
-    family: Annotated[OneOrMore[str], "F", "ordinary, crowded, packed or assorted."]
+    family: Annotated[OneOrMore[str], "F", "ordinary, crowded, packed, assorted or service."]
     arrangement: Annotated[OneOrMore[int], "N", "An arrangement's number."]
     first: Annotated[int | None, "N", "The first arrangement's number."]
     count: Annotated[int | None, "N", "How many of each family."]
@@ -45,7 +45,7 @@ class DrawOptions(TypedDict, total=False):
 class KeyOptions(TypedDict, total=False):
     """Secrets and layouts"""
 
-    layout: Annotated[OneOrMore[AnyPath], "PATH", "A layout file, or a folder of them."]
+    layout: Annotated[OneOrMore[AnyPath], "PATH", "A layout or case, or a folder of them."]
     secret_file: Annotated[AnyPath | None, "FILE", "Draw the arrangements from this secret."]
 
 

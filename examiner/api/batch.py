@@ -5,6 +5,7 @@ The commands and the Python functions both call these.
 
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -14,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from examiner.errors import MachineError, Refusal
+from examiner.exam.cases import read_case
+from examiner.exam.choose import NUMBERING, layout_files
 from examiner.exam.conditions import CONDITIONS, cell_under
 from examiner.options import (
     BopOptions,
@@ -164,6 +167,26 @@ def exams_of(
         label = next(each for each in numbered(name) if each not in exams)
         exams[label] = request.but(exam=folder)
     return _paired(exams) if len(exams) > 1 else exams
+
+
+def suite_of(request: Request) -> dict[str, Request]:
+    """Cases that differ in their condition, cell or contract, as an exam for each that they name.
+
+    Each is called after its first file. It is empty if the request is for one exam.
+    """
+    options, groups = request.options, defaultdict(list)
+    for file in (
+        () if options.keys() & {"exam", *NUMBERING} else layout_files(options.get("layout"))
+    ):
+        groups[read_case(file).setting(options)].append(str(file))
+    if len(groups) < 2:
+        return {}
+    names, suite = folder_names([files[0] for files in groups.values()]), {}
+    for name, files in zip(names, groups.values(), strict=True):
+        more = f"+{len(files) - 1}" * (len(files) > 1)
+        suite[name + more] = request.but(layout=files)
+        suite[name + more].choose()  # refuse now, and not after some have been sat
+    return suite
 
 
 def _drawn_exams(

@@ -1,14 +1,19 @@
 """examine run, grade and rescore: mark answers, save each run, and print its scorecard."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from examiner.cli import console, options
 from examiner.cli.options import EXAM, OUTPUT, with_options
 from examiner.errors import Refusal
 from examiner.options import DECLARED, GradeKeywords, RescoreKeywords, RunKeywords
+
+if TYPE_CHECKING:
+    from examiner.api.batch import Batch
+    from examiner.cli.present import Output
 
 Solutions = Annotated[
     list[str] | None,
@@ -58,7 +63,7 @@ def run(
     The standard exam is arrangements 10000 to 10099, ordinary and crowded; under
     --condition, ordinary and packed. Several conditions, cells, severities or exams make one table.
     """
-    from examiner.api.batch import exams_of, run_each
+    from examiner.api.batch import exams_of, run_each, suite_of
     from examiner.cli.present import Output, run_folder
     from examiner.runs.request import Request
 
@@ -68,11 +73,35 @@ def run(
     if not solution and resume is None:
         raise Refusal("Say what to run, as in --solution trained. `examine solutions` lists them.")
     exams = exams_of(Request(**chosen), condition or [], cell or [], severity, exam or [])
+    if not (is_table := len(exams) > 1):
+        exams = suite_of(*exams.values()) or exams
     with run_folder(out or resume, names * len(exams)) as folder:
         # A debugger needs the terminal, and the solution's prints must not mix with ours.
         with console.prints_aside() if chosen["in_process"] else console.progress_bar() as progress:
             batch = run_each(names, exams, folder, resume is not None, progress)
-        output.conclude(batch, folder, is_table=len(exams) > 1)
+        try:
+            output.conclude(batch, folder, is_table=is_table)
+        except Exit as end:
+            for text in (
+                _failing_files(batch, output) if end.exit_code == console.CHECK_FAILED else ()
+            ):
+                console.note(text, "red")
+            raise
+
+
+def _failing_files(batch: "Batch", output: "Output") -> Iterator[str]:
+    """A run knows a layout by its number, and a user by its file."""
+    from examiner.exam.choose import layout_files
+    from examiner.exam.rendered import LAYOUT_FAMILY
+    from examiner.scoring.summary import summarise
+
+    for name, run in batch.items():
+        if isinstance(run, Refusal) or "layout" not in (asked := run.settings.request or {}):
+            continue
+        layouts = (marks for marks in run.marks() if marks.family == LAYOUT_FAMILY)
+        for file, marks in zip(layout_files(asked["layout"]), layouts, strict=False):
+            for why in filter(None, (r.unmet(summarise([marks])) for r in output.requirements)):
+                yield f"{name} on {file.name}, layout {marks.number}: {why}"
 
 
 @with_options(GradeKeywords)

@@ -61,7 +61,7 @@ Require = Annotated[
     list[str] | None,
     Option(
         metavar='"score>=0.95"',
-        help="Exit 3 unless this holds: a figure of compare --by, or failures. Repeatable.",
+        help="Exit 3 unless this holds: a figure of compare --by, or a count. Repeatable.",
         rich_help_panel=MARKING,
     ),
 ]

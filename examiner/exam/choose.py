@@ -4,11 +4,12 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
 from examiner.errors import Refusal, reading, unknown
+from examiner.exam.cases import Case, cell_of, read_case
 from examiner.exam.conditions import cell_under
 from examiner.exam.rendered import FAMILIES, LAYOUT_FAMILY, RenderedExam, require_feasible
 from examiner.identity import fingerprint, identify
@@ -16,13 +17,14 @@ from examiner.options import ExamOptions, OneOrMore, checked_options, several
 from examiner.scene import Key
 from examiner.settings import AnyPath, as_path
 from examiner.simulation.cell import changed_cell
-from examiner.simulation.given import Given, read_layout
+from examiner.simulation.given import Given
 
 FIRST_TEST_NUMBER = 10000
 STANDARD_COUNT = 100
 STANDARD_FAMILIES = ("ordinary", "crowded")
 POSSIBLE_FAMILIES = ("ordinary", "packed")
 """The default under a condition, and for clear glass: no solids intersect."""
+NUMBERING = {"family", "arrangement", "first", "count"}
 MAX_COUNT = 1_000_000
 _MOST_CHARACTERS = 65536
 """In a secret."""
@@ -31,15 +33,28 @@ _MOST_CHARACTERS = 65536
 def choose_exam(**options: Unpack[ExamOptions]) -> RenderedExam:
     """The drawn exam that the commands' options of the same names ask for."""
     asked = checked_options(options)
-    condition = asked.get("condition", "noisy" if "severity" in asked else None)
-    cell = cell_under(condition, asked.get("cell"))
+    files = layout_files(asked.get("layout"))
+    cases, is_numbered = list(map(read_case, files)), not files or asked.keys() & NUMBERING
+    named = [*zip(map(str, files), cases, strict=True)]
+    (one, case), *others = named + [("a numbered arrangement", Case(glasses=()))] * bool(
+        is_numbered
+    )
+    for other in (name for name, each in others if each.setting(asked) != case.setting(asked)):
+        raise Refusal(
+            f"{one} and {other} differ in their condition, cell or contract, so they are not one "
+            "exam. Give them apart. Only `examine run --layout` takes such files together."
+        )
+    condition = asked.get("condition", case.condition or ("noisy" if "severity" in asked else None))
+    if files and "cell" not in asked:
+        cell = cell_of(case, files[0], condition)
+    else:
+        cell = cell_under(condition, asked.get("cell"))
     if "severity" in asked:
         if "severity" not in cell.sensor.heeds:
             raise Refusal("--severity scales the noisy sensor. Add --condition noisy or cluttered.")
         cell = changed_cell(cell, {"sensor": {"severity": asked["severity"]}}, "--severity")
-    given = read_layouts(files := layout_files(asked.get("layout")))
-    keys = list(given)
-    if not given or asked.keys() & {"family", "arrangement", "first", "count"}:
+    keys = list(given := _numbered(cases))
+    if is_numbered:
         usual = POSSIBLE_FAMILIES if condition or cell.uses("look") else STANDARD_FAMILIES
         keys = _numbered_keys(asked, usual) + keys
     secret = read_secret(asked["secret_file"]) if "secret_file" in asked else None
@@ -90,7 +105,21 @@ def _as_listed(file: Path) -> tuple[list[Any], str]:
 
 
 def read_layouts(files: list[Path]) -> dict[Key, Given]:
-    return {Key(LAYOUT_FAMILY, number): read_layout(file) for number, file in enumerate(files, 1)}
+    return _numbered(map(read_case, files))
+
+
+def _numbered(cases: Iterable[Case]) -> dict[Key, Given]:
+    return {Key(LAYOUT_FAMILY, number): case.given for number, case in enumerate(cases, 1)}
+
+
+def refuse_test_cases(paths: OneOrMore[AnyPath]) -> None:
+    """For training and labelled exports."""
+    for file in (file for file in layout_files(paths) if read_case(file).for_testing):
+        raise Refusal(
+            f"{file} was cut from a test number, a secret exam or a held-out condition: nothing "
+            "may be trained on it, and its labels are not given. Shrink a number under "
+            f"{FIRST_TEST_NUMBER} instead."
+        )
 
 
 def content_of(given: Mapping[Key, Given]) -> str | None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from examiner.errors import Refusal
+from examiner.exam.cases import read_case
+from examiner.exam.choose import layout_files
 from examiner.exam.exported import open_exam
 from examiner.exam.protocol import Exam, require_markable
 from examiner.identity import ExamIdentity
@@ -28,6 +30,7 @@ from examiner.plugins.solution import Solution
 from examiner.runs.executor import Executor
 from examiner.runs.saved import RunSettings
 from examiner.scoring.contract import Contract, as_contract
+from examiner.settings import checked
 
 OWN_PROCESS = ("time_limit", "load_limit", "memory_limit", "python", "sandbox")
 
@@ -58,7 +61,8 @@ class Request:
 
     def choose(self) -> tuple[Exam, Contract]:
         exam = self._exam
-        contract = _contract_for(self.options, exam.identity, exam.exported_from or exam.identity)
+        options: Any = {"contract": self._of_cases, **self.options}
+        contract = contract_for(options, exam.identity, exam.exported_from or exam.identity)
         require_markable(exam, contract)
         return exam, contract
 
@@ -66,6 +70,13 @@ class Request:
     def _exam(self) -> Exam:
         options: ExamOptions = among(self.options, ExamOptions)
         return open_exam(**options)
+
+    @cached_property
+    def _of_cases(self) -> Contract | None:
+        """The contract that its layout files name. Those of one exam agree."""
+        for file in layout_files(self.options.get("layout")):
+            return checked(Contract, read_case(file).contract, f"Layout file {file}: contract")
+        return None
 
     def executor(self, progress: Progress) -> Executor:
         return Executor(self.options.get("workers"), self.options.get("scheduler"), progress)
@@ -112,10 +123,10 @@ class Request:
 
 def contract_again(was: RunSettings, options: MarkingOptions) -> Contract:
     """For marking a run again: its own contract unless another is given, with the changes."""
-    return _contract_for({"contract": was.contract, **options}, was.exam)
+    return contract_for({"contract": was.contract, **options}, was.exam)
 
 
-def _contract_for(options: MarkingOptions, *exams: ExamIdentity) -> Contract:
+def contract_for(options: MarkingOptions, *exams: ExamIdentity) -> Contract:
     """The book's step trusts the depth, so with a condition or doubtful depth it is `outline`."""
     by_outline = any(
         exam.condition or exam.unsound_depth or (exam.cell and exam.cell.uses("sensor"))

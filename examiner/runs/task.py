@@ -51,16 +51,16 @@ class Job:
     """With no solution: the reason with which every picture fails."""
 
 
+def solver_for(solution: Solution, weights: Path | None, isolation: Isolation | None) -> Solver:
+    return OwnProcess(solution, weights, isolation) if isolation else Solver(solution, weights)
+
+
 class Worker:
     """Does tasks, and keeps the solution loaded between them."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._solver: Solver | None = None
-        if job.solution and job.isolation:
-            self._solver = OwnProcess(job.solution, job.weights, job.isolation)
-        elif job.solution:
-            self._solver = Solver(job.solution, job.weights)
+        self._solver = job.solution and solver_for(job.solution, job.weights, job.isolation)
 
     def work(self, batch: Batch) -> Results:
         return [self._do(*task) for task in batch]

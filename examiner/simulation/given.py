@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from examiner.errors import Refusal, reading
 from examiner.settings import AnyPath, Settings, checked, read_json
@@ -20,6 +20,13 @@ CLEARANCE_MM = 50
 _TOUCHING_MM = 0.01
 
 
+class TakenAway(Settings):
+    """What `examine shrink` took off a table, each by the number that it had there."""
+
+    glasses: dict[PositiveInt, Glass] = Field({}, max_length=MAX_GLASSES)
+    others: dict[PositiveInt, Other] = Field({}, max_length=MAX_OTHERS)
+
+
 class Given(Settings):
     """An arrangement that is not drawn from its number. These are a layout file's keys."""
 
@@ -28,10 +35,32 @@ class Given(Settings):
     """None leaves them to the cell's clutter."""
     seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None
     """None leaves it to the content and the secret."""
+    taken_away: TakenAway | None = None
+    """They are not drawn, but the camera, the table and each thing's look are as with them."""
+    for_testing: bool = False
+    """Whether it was cut from a table that nothing may be trained on."""
+
+    def origin(self) -> dict[str, Any]:
+        """Those two, as JSON, if they are set."""
+        taken = self.taken_away and self.taken_away.model_dump(mode="json", exclude_none=True)
+        values = {"taken_away": taken, "for_testing": self.for_testing}
+        return {name: value for name, value in values.items() if value}
+
+    def whole(self) -> tuple["Given", frozenset[int]]:
+        """The table with all put back; and which of its glasses, then others, are not drawn."""
+        solids: dict[str, list[Solid]] = {}
+        absent = set()
+        for name, taken in self.taken_away or TakenAway():
+            before, own = sum(map(len, solids.values())), list(getattr(self, name) or ())
+            for number in sorted(taken):
+                absent.add(before + min(number - 1, len(own)))
+                own.insert(min(number - 1, len(own)), taken[number])
+            solids[name] = own
+        return checked(Given, {**solids, "seed": self.seed}, "With taken_away"), frozenset(absent)
 
     def content(self) -> Any:
         """As JSON, for fingerprints."""
-        values = self.model_dump(exclude_none=True)
+        values = self.model_dump(exclude_none=True, exclude={"for_testing"})
         return values if len(values) > 1 else values["glasses"]
 
     def placed(self, cell: Cell) -> Layout:
