@@ -31,7 +31,7 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
     detector = fetch_detector(name)
     base = signature(detector)
     schedule = Schedule(epochs, batch=6, rate=6e-4)
-    training = Training(examples, path.parent, base, machine.dtype, schedule)
+    training = Training(examples, path.parent, path.stem, base, machine.dtype, schedule)
     resnet = detector.model.backbone.model.to(machine.device, machine.dtype)
 
     def look(example: Example) -> Tensors:

@@ -34,7 +34,9 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
     machine = hardware(precision)
     outliner = Outliner(name, machine)
     schedule = Schedule(epochs, batch=8, rate=5e-3)
-    training = Training(examples, path.parent, outliner.signature, machine.dtype, schedule)
+    training = Training(
+        examples, path.parent, path.stem, outliner.signature, machine.dtype, schedule
+    )
 
     def lesson(example: Example) -> Tensors:
         view = view_of(example.picture)

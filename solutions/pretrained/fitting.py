@@ -28,13 +28,13 @@ class Schedule:
 
 
 class Training:
-    """One training and its checkpoint. That of other pictures or settings is thrown away."""
+    """The training of one part, and its checkpoint. That of other pictures or settings goes."""
 
-    def __init__(self, examples: Examples, folder: Path, *settings: object) -> None:
+    def __init__(self, examples: Examples, folder: Path, part: str, *settings: object) -> None:
         self.examples = examples
-        ends = [examples[end].picture.depth_mm.tobytes() for end in (0, -1)]
+        ends = [examples[end].picture.grey.tobytes() for end in (0, -1)]
         job = repr((len(examples), examples.cell, examples.extent, ends, settings))
-        self.folder = folder / "checkpoint" / hashlib.sha256(job.encode()).hexdigest()[:16]
+        self.folder = folder / f"checkpoint/{part}" / hashlib.sha256(job.encode()).hexdigest()[:16]
         for other in set(self.folder.parent.glob("*/")) - {self.folder}:
             shutil.rmtree(other)
 

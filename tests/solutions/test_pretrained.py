@@ -130,7 +130,7 @@ def descend(folder, stop_at=None, rate=0.1):
 
     examples.progress = progress
     guess = torch.zeros(1, requires_grad=True)
-    training = fitting.Training(examples, folder, rate)
+    training = fitting.Training(examples, folder, "guess", rate)
     training.cache("Reading", read)
     training.descend({"guess": guess}, loss, fitting.Schedule(epochs=4, batch=2, rate=rate))
     return guess.item(), (work.count("read"), work.count("step"))
