@@ -1,0 +1,212 @@
+"""Built-in kinds, users' meshes and profiles, and poses."""
+
+import json
+import math
+import re
+import subprocess
+import sys
+from itertools import combinations
+
+import cv2
+import numpy as np
+import pytest
+import trimesh
+
+import examiner
+from examiner import Cell, Refusal
+from examiner.exam.choose import choose_exam
+from examiner.identity import fingerprint
+from examiner.scene import Key
+from examiner.simulation.given import Given
+from examiner.simulation.glass import mesh_of
+from examiner.simulation.glassware import BUILT_IN
+from examiner.simulation.tracer.solids import Medium, Mesh, Solid, hollow
+from support.program import write
+
+AT = {"x_mm": 480, "y_mm": -260}
+CONE = {"kind": "tapered", **AT, "height_mm": 120, "width_mm": 90, "base": 0.5}
+STEM = CONE | {"kind": "stemmed", "base": 0.8, "stem_mm": 9, "stem_top": 0.4}
+MUG = {"kind": "beer_mug", **AT}
+SIDE = {"stations": [{"position_mm": [480, -760, 75], "look_at_mm": [480, -260, 75]}]}
+
+
+def placed(*entries, **cell):
+    return Given(glasses=entries).placed(Cell(**cell))
+
+
+def scene(folder, *entries, **cell):
+    file = write(folder / "l.json", json.dumps({"glasses": entries}))
+    return choose_exam(layout=file, cell=Cell(**cell)).scene(Key("layout", 1))
+
+
+def pixel(view, *point):
+    x, y, z = view.camera.matrix @ (np.linalg.inv(view.camera.pose) @ [*point, 1])[:3]
+    return round(y / z), round(x / z)
+
+
+@pytest.mark.parametrize("entry", [CONE, STEM])
+@pytest.mark.parametrize("cell", [{}, SIDE])
+def test_a_standard_glass_given_as_a_mesh_has_the_same_id_image(tmp_path, entry, cell):
+    trimesh.Trimesh(*mesh_of(placed(entry)[0])).export(file := tmp_path / "glass.stl")
+    meshed = scene(tmp_path, {"kind": "mine", **AT}, kinds={"mine": {"mesh": file}}, **cell)
+    for one, other in zip(meshed.views, scene(tmp_path, entry, **cell).views, strict=True):
+        assert (one.truth.ids & other.truth.ids).sum() > 0.99 * (
+            one.truth.ids | other.truth.ids
+        ).sum()
+
+
+def test_the_opening_is_part_of_a_mug_and_the_hole_in_its_handle_is_not(tmp_path):
+    above, side = scene(tmp_path, MUG).views[1], scene(tmp_path, MUG, **SIDE).views[0]
+    assert above.truth.ids[120, 160] == 1
+    assert above.observed.depth_mm[120, 160] == pytest.approx(450 - 16)  # the hollow's floor
+    assert [side.truth.ids[pixel(side, 480 + out, -260, 78)] for out in (30, 58, 80)] == [1, 0, 1]
+
+
+def test_meshes_and_standard_glasses_hide_each_other_and_keep_their_whole_silhouettes(tmp_path):
+    entries = [MUG, STEM | {"x_mm": 500, "y_mm": -400}, MUG | {"x_mm": 400, "y_mm": -540}]
+    truth = scene(tmp_path, *entries, **SIDE).views[0].truth
+    alone = [scene(tmp_path, each, **SIDE).views[0].truth.ids > 0 for each in entries]
+    assert np.array_equal(truth.ids, np.select(alone[::-1], [3, 2, 1]))
+    assert all(np.array_equal(truth.silhouette(n), own) for n, own in enumerate(alone, 1))
+    assert list(truth.whole_pixels) == [own.sum() for own in alone]
+
+
+def test_a_meshs_place_and_width_leave_its_handle_out(tmp_path):
+    mug = placed(MUG | {"turn_deg": 70})[0]
+    trimesh.Trimesh(*mesh_of(mug)).export(file := tmp_path / "mug.ply")
+    mine = placed({"kind": "mine", **AT}, kinds={"mine": {"mesh": file}})[0]
+    assert (mine.width_mm, mine.height_mm) == pytest.approx((81, 150), abs=0.2)
+    assert np.ptp(mine.footprint_mm() - mug.footprint_mm()) < 0.1
+
+
+def test_a_profile_is_followed_and_one_size_scales_the_other():
+    profile = [[32, 0], [4, 8], [4, 70], [41, 120], [30, 190]]
+    kinds = {"tulip": {"profile_mm": profile}}
+    half = placed({"kind": "tulip", **AT, "height_mm": 95}, kinds=kinds)[0]
+    assert half.radius_mm([20, 47.5, 77.5]) == pytest.approx([2, 11.25, 17.75], abs=0.05)
+    sizes = Cell(kinds=kinds).sizes("tulip")
+    assert (sizes["width_mm"], round(sizes["stem_mm"][0])) == ((60, 60), 8)
+
+
+def test_a_lying_cone_tilts_by_its_taper_and_is_placed_at_the_middle_of_its_footprint():
+    glass = placed(CONE | {"pose": "lying", "turn_deg": 90})[0]
+    taper = math.atan2(22.5, 120)
+    assert glass.to_world()[:3, 2] == pytest.approx([0, math.cos(taper), math.sin(taper)], abs=1e-3)
+    points = mesh_of(glass)[0][:, :2]
+    assert (points.min(axis=0) + points.max(axis=0)) / 2 == pytest.approx([480, -260], abs=0.1)
+
+
+@pytest.mark.parametrize("kind", BUILT_IN)
+def test_a_built_in_glass_is_closed_and_rests_with_its_weight_over_what_touches(kind):
+    for pose in ("upright", "inverted", "lying"):
+        glass = placed({"kind": kind, **AT, "pose": pose, "turn_deg": 25})[0]
+        solid = trimesh.Trimesh(*mesh_of(glass), process=False)
+        assert solid.bounds[:, 2] == pytest.approx([0, glass.top_mm], abs=1e-3)
+        touching = solid.vertices[solid.vertices[:, 2] < 1e-6, :2].astype(np.float32)
+        assert cv2.pointPolygonTest(cv2.convexHull(touching), solid.center_mass[:2], True) > -1e-3
+    assert solid.is_volume
+
+
+def test_stacked_cones_sink_until_their_walls_touch():
+    stack = placed(CONE, *[CONE | {"pose": "stacked"}] * 2)
+    step = 2 / math.sin(math.atan2(22.5, 120))  # for a wall of 2 mm
+    assert [glass.lift_mm for glass in stack] == pytest.approx([0, step, 2 * step], abs=0.5)
+    assert {glass.pose for glass in stack} == {"stacked"}
+    assert placed(stack[2].entry())[0].entry() == CONE
+
+
+@pytest.mark.parametrize("family", ["service", "ordinary", "crowded", "packed", "assorted"])
+def test_no_family_lets_posed_glasses_overlap(family):
+    poses = {"beer_mug": ["upright", "lying"], "tapered": ["inverted", "lying", "stacked"]}
+    kinds = {name: {"poses": each} for name, each in poses.items()}
+    cell = Cell(kinds=kinds, glasses={"kinds": list(poses)})
+    exam = choose_exam(family=family, first=0, count=4, cell=cell)
+    for layout in map(exam.layout, exam.identity.keys()):
+        assert all(glass.pose in poses[glass.kind] for glass in layout)
+        lowest = [mesh_of(g)[0][:, :2].astype(np.float32) for g in layout if not g.lift_mm]
+        for one, other in combinations(map(cv2.convexHull, lowest), 2):
+            assert cv2.intersectConvexConvex(one, other)[0] == 0
+
+
+def test_a_number_of_service_keeps_its_layout_for_ever():
+    exam = choose_exam(family="service", count=30)
+    layouts = [[glass.entry() for glass in exam.layout(key)] for key in exam.identity.keys()]
+    assert {len(each) for each in layouts} == {2, 3, 4, 5, 6}
+    assert len({glass.get("pose") for each in layouts for glass in each}) == 4
+    assert fingerprint(layouts) == "X"
+
+
+@pytest.mark.parametrize(("pose", "met"), [("upright", [83, 16, 0]), ("inverted", [150, 134])])
+def test_only_an_upright_mesh_holds_a_drink(pose, met):
+    faces = hollow(placed(MUG | {"pose": pose})[0], 2, 8, Medium(1.5), Medium(1.34), 0.5)
+    mesh, down = Mesh([Solid(0, 0, faces)]), np.array([[0], [0], [-1]], np.float32)
+    origin, heights, index = np.array([[0.1], [0.2], [300]], np.float32), [], 1
+    while len((hits := mesh.meet(origin, down)).rays):
+        heights.append(hits.point[2, 0])
+        index /= mesh.ratio[hits.side[0]]
+        origin = hits.point + down / 100
+    assert heights == pytest.approx(met, abs=0.01)
+    assert index == pytest.approx(1)  # every medium that it entered, it left
+
+
+def test_a_round_mesh_is_smooth_but_keeps_its_corners():
+    faces = hollow(placed(CONE | {"pose": "inverted"})[0], 2, 8, Medium(1.5))
+    turn = np.linspace(0, 2 * np.pi, 500)
+    out = np.stack([np.cos(turn), np.sin(turn), 0 * turn])
+    origin = 100 * out + np.outer([0, 0, 1], np.linspace(0.5, 119.5, 500))
+    hits = Mesh([Solid(0, 0, faces)]).meet(origin.astype(np.float32), -out.astype(np.float32))
+    expected = (120 * out + [[0], [0], [22.5]]) / math.hypot(120, 22.5)
+    assert np.abs(hits.normal - expected).max() < 0.005
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ([MUG, MUG | {"x_mm": 590}], "glass 1 and glass 2 intersect"),  # the handle
+        ([CONE | {"pose": "lying"}, CONE | {"x_mm": 560}], "glass 1 and glass 2 intersect"),
+        ([MUG | {"pose": "stacked"}] * 2, "glass 1: a beer_mug glass cannot be stacked"),
+        ([STEM, CONE | {"pose": "stacked"}], "a stemmed glass cannot be stacked"),
+        ([CONE | {"height_mm": 10, "pose": "lying"}], "it would not stay on its side"),
+        ([MUG | {"lift_mm": 5}], "it is upright, so it rests on the table"),
+        ([CONE | MUG], "a beer_mug glass has a shape of its own"),
+        ([MUG | {"kind": "beer mug"}], "Did you mean"),
+        ([MUG | {"pose": "tilted"}], "pose: got 'tilted'"),
+    ],
+)
+def test_an_impossible_pose_is_refused(tmp_path, entries, message):
+    with pytest.raises(Refusal, match=re.escape(message)):
+        scene(tmp_path, *entries)
+
+
+def test_glasses_may_overlap_from_above_where_they_do_not_touch(tmp_path):
+    assert len(scene(tmp_path, CONE, CONE | {"x_mm": 550, "pose": "inverted"}).glasses) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ({"poses": ["lying"]}, "kinds mine: give its shape"),
+        ({"profile_mm": [[30, 0], [40, 90]], "base": 1}, "base and profile_mm each give a shape"),
+        ({"profile_mm": [[0, 30], [90, 40]]}, "give [radius, height] up the outside"),
+        ({"profile_mm": [[0.03, 0], [0.04, 0.09]]}, "in mm, radii are from"),
+        ({"profile_mm": [[30, 0], [40, 90]], "stem_mm": 5}, "stem_mm and stem_top go with base"),
+    ],
+)
+def test_a_kind_with_no_one_shape_is_refused(kind, message):
+    with pytest.raises(Refusal, match=re.escape(message)):
+        Cell(kinds={"mine": kind})
+
+
+@pytest.mark.slow
+def test_the_floor_is_perfect_on_service():
+    card = examiner.run("floor", family="service", count=5, workers=1)
+    assert card.score > 99
+
+
+@pytest.mark.slow
+def test_the_standard_exam_needs_no_mesh_library():
+    code = (
+        "import examiner, sys; examiner.run('floor', count=1, workers=1); "
+        "print({'trimesh', 'embreex'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
