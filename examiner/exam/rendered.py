@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,13 +14,12 @@ from examiner.exam.conditions import condition_notes, is_pure
 from examiner.formats.names import PictureRef, exam_refs
 from examiner.identity import ExamIdentity, fingerprint
 from examiner.picture import Camera
-from examiner.scene import Key, Scene, TrueGlass, View
+from examiner.scene import Key, Scene, TrueGlass
 from examiner.simulation.cell import Cell, standard_cell
 from examiner.simulation.given import CLEARANCE_MM, Given, Solid, distance_mm, intersect
 from examiner.simulation.glass import MIXED, UNKNOWN, Layout
 from examiner.simulation.others import Other
-from examiner.simulation.render import render_all
-from examiner.simulation.sensors import Tabletop, reader_of
+from examiner.simulation.sensors import Tabletop
 
 if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
     import arrangements
@@ -77,13 +76,7 @@ class RenderedExam:
         others = self.others(key, layout)
         seed = self.seed(key) if cell.uses("sensor") or cell.arm.errs else 0
         stations = [only] if only else range(1, len(cameras) + 1)
-        chosen = [cameras[station - 1] for station in stations]
-        truths = render_all(layout, chosen, cell.shape, cell.camera.far_mm, others)
-        read = reader_of(Tabletop(cell, layout, others, cameras, seed))
-        views = []
-        for station, truth in zip(stations, truths, strict=True):
-            view = View(truth.camera, truth, partial(read, station, truth.depth_mm))
-            views.append(cell.arm.told(view, seed, station))
+        views, added = cell.sensor.views(Tabletop(cell, layout, others, cameras, seed), stations)
         kinds = {glass.kind for glass in layout}
         kind = UNKNOWN if not cell.glasses.tell_kind else kinds.pop() if len(kinds) == 1 else MIXED
         recipe = {"seed": seed, "others": [other.entry() for other in others]}
@@ -92,8 +85,8 @@ class RenderedExam:
             kind=kind,
             sizes=cell.sizes(kind),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
-            views=tuple(views),
-            others=tuple(other.kind for other in others),
+            views=tuple(cell.arm.told(v, seed, n) for v, n in zip(views, stations, strict=True)),
+            others=(*(other.kind for other in others), *added),
             zone_mm=(cell.zone.x_mm, cell.zone.y_mm),
             recipe=recipe if others or cell.is_random else None,
         )

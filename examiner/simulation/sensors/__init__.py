@@ -4,6 +4,7 @@ Such a file sets `SENSOR` to a subclass of `Sensor`, whose fields are further ke
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -13,10 +14,11 @@ from pydantic import AfterValidator, Field
 
 from examiner.errors import unknown
 from examiner.picture import Camera, Floats
-from examiner.scene import Observation, shade
+from examiner.scene import Observation, View, shade
 from examiner.settings import Settings
 from examiner.simulation.glass import Glass
 from examiner.simulation.others import Other
+from examiner.simulation.render import render_all
 
 if TYPE_CHECKING:
     from examiner.simulation.cell import Cell
@@ -72,6 +74,8 @@ class Sensor(Settings):
     """In all of an arrangement's pictures, which are held together, in under 2 GB."""
     sees_clear_glass: ClassVar[bool] = False
     """If so it gives colour and heeds the cell's `[look]`, and no solids may intersect."""
+    least_share: ClassVar[float] = 0
+    """A glass that covers less of every picture is ignored."""
 
     def require(self) -> None:
         """Refuse, with the reason, if this machine cannot run it."""
@@ -80,17 +84,20 @@ class Sensor(Settings):
         """Leave all the work to the reader, which is called only for pictures that are needed."""
         return lambda station, depth_mm: Observation(depth_mm)
 
+    def views(self, table: Tabletop, stations: Sequence[int]) -> tuple[list[View], tuple[str, ...]]:
+        """Those stations' views, and the names of any things that it adds to the table."""
+        (cell, glasses, others, cameras, _), read = table, self.reader(table)
 
-def reader_of(table: Tabletop) -> Reader:
-    """The cell's sensor, or only its picture if the camera gives no depth."""
-    sensor = table.cell.sensor
-    read = sensor.reader(table)
+        def observe(station: int, depth_mm: Floats) -> Observation:
+            if cell.camera.depth:
+                return read(station, depth_mm)
+            pixels = read(station, depth_mm).pixels() if self.sees_clear_glass else shade(depth_mm)
+            return Observation.of(np.full_like(depth_mm, np.nan), pixels)
 
-    def picture_alone(station: int, depth_mm: Floats) -> Observation:
-        pixels = read(station, depth_mm).pixels() if sensor.sees_clear_glass else shade(depth_mm)
-        return Observation.of(np.full_like(depth_mm, np.nan), pixels)
-
-    return read if table.cell.camera.depth else picture_alone
+        chosen = [cameras[station - 1] for station in stations]
+        truths = render_all(glasses, chosen, cell.shape, cell.camera.far_mm, others)
+        both = zip(stations, truths, strict=True)
+        return [View(t.camera, t, partial(observe, n, t.depth_mm)) for n, t in both], ()
 
 
 def sensor_of(values: Any) -> Any:

@@ -56,8 +56,9 @@ class Look(Settings):
     smudged: float = setting(0, 0, 1, "the share of glasses with smudges")
     drinks: float = setting(0, 0, 1, "the share that hold water, wine, beer or cola")
 
-    surface: Literal["plain", "patterned"] = Field(
-        "plain", description='"plain" is wood, stone, laminate or paper; "patterned" is a cloth'
+    surface: Literal["plain", "cloth", "patterned"] = Field(
+        "plain",
+        description='"plain" (wood, stone, laminate, paper), "cloth", or "patterned" as bar',
     )
     lightness: Pair = setting((0.02, 0.9), 0.01, 0.95, "the share of light that the table reflects")
     saturation: Pair = setting((0, 0.6), 0, 1, "of the table's colour: 0 is grey")

@@ -12,9 +12,10 @@ from examiner.simulation.sensors import Tabletop
 from examiner.simulation.tracer import stereo
 from examiner.simulation.tracer.light import draw_room, light_on_table
 from examiner.simulation.tracer.maps import Chance, blur
-from examiner.simulation.tracer.solids import Mesh, clear_glass, opaque
+from examiner.simulation.tracer.materials import clear_glass, opaque
+from examiner.simulation.tracer.solids import Mesh
 from examiner.simulation.tracer.stage import Eye, Stage, photograph, smooth_edges
-from examiner.simulation.tracer.table import Surface, cloth, marks, plain
+from examiner.simulation.tracer.table import Surface, cloth, dyed_cloth, marks, plain
 
 _SPARE_PX = 6
 _MARGIN_PX = 16
@@ -26,7 +27,18 @@ def trace(table: Tabletop) -> tuple[Observation, ...]:
 
     The camera is the stereo pair's left eye, so both line up with its exact ids.
     """
-    # Rays are single precision, so the origin moves to the middle of things.
+    table, _ = centred(table)
+    stage = _furnish(table)
+    observations = []
+    for number, camera in enumerate(table.cameras):
+        chance = Chance(table.seed, f"station {number}")
+        depth, light = _sense(stage, camera, table.cell, chance)
+        observations.append(Observation(depth, colour=_develop(light, stage, table, chance)))
+    return tuple(observations)
+
+
+def centred(table: Tabletop) -> tuple[Tabletop, tuple[float, float]]:
+    """With the origin at the middle of the glasses, as rays are single precision; and that place."""
     places = [(each.x_mm, each.y_mm) for each in table.glasses]
     x, y = np.mean(places or [tuple(table.cameras[0].pose[:2, 3])], axis=0).tolist()
     glasses = [g.model_copy(update={"x_mm": g.x_mm - x, "y_mm": g.y_mm - y}) for g in table.glasses]
@@ -34,13 +46,7 @@ def trace(table: Tabletop) -> tuple[Observation, ...]:
     cameras = [Camera(each.matrix, each.pose.copy()) for each in table.cameras]
     for camera in cameras:
         camera.pose[:2, 3] -= x, y
-    stage = _furnish(Tabletop(table.cell, glasses, others, cameras, table.seed))
-    observations = []
-    for number, camera in enumerate(cameras):
-        chance = Chance(table.seed, f"station {number}")
-        depth, light = _sense(stage, camera, table.cell, chance)
-        observations.append(Observation(depth, colour=_develop(light, stage, table, chance)))
-    return tuple(observations)
+    return Tabletop(table.cell, glasses, others, cameras, table.seed), (x, y)
 
 
 def _furnish(table: Tabletop) -> Stage:
@@ -51,7 +57,10 @@ def _furnish(table: Tabletop) -> Stage:
     mesh = Mesh([*clear, *solid], facets=int(np.clip(8 * round(math.sqrt(focal / 8)), 48, 160)))
     room, chance = draw_room(look, Chance(seed, "room")), Chance(seed, "table")
     turn, heading, slope = chance.angle(), chance.angle(), chance.between(0, 1 / 400)
-    tile, gloss = (plain if look.surface == "plain" else cloth)(look, chance)
+    if look.surface == "cloth":
+        tile, gloss = dyed_cloth(look, chance), 0.0
+    else:
+        tile, gloss = (plain if look.surface == "plain" else cloth)(look, chance)
     top = Surface(tile, gloss, turn, marks(glasses, look, Chance(seed, "marks")))
     edge_mm = 0.0  # the table reaches past every point that could give a reading
     for camera in cameras:

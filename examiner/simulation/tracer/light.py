@@ -24,7 +24,6 @@ _SIDE = 192
 _RADIUS = _SIDE / 2 - 2
 _BLURS = (0, 3, 9, 22)
 """In the map's pixels, which are about a degree."""
-_CELL_MM = 2.0
 _MAX_CELLS = 640
 _HEIGHTS_MM = np.array([4, 16, 50, 130], np.float32)
 """A shadow is blurred as if it were cast from the nearest of these heights."""
@@ -67,7 +66,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
     harshness = chance.between(*look.harshness)
     view = _walls(chance, direction)
     ambient = (view * gives).sum(axis=1, keepdims=True)
-    balance = (1 - harshness) * _white(chance, look.cast[0] / 2, look.cast[1] / 2)
+    balance = (1 - harshness) * white(chance, look.cast[0] / 2, look.cast[1] / 2)
     view *= balance / ambient
     shares = sorted(chance.scale(0.1, 1) for _ in range(chance.whole(*look.lamps)))
     lamps = []
@@ -75,7 +74,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
         heading, up = chance.angle(), math.radians(chance.between(*look.lamp_elevation_deg))
         level = math.cos(up)
         toward = vector(level * math.cos(heading), level * math.sin(heading), math.sin(up))
-        light = harshness * share / sum(shares) * _white(chance, *look.cast)
+        light = harshness * share / sum(shares) * white(chance, *look.cast)
         lamp = Lamp(toward, math.radians(chance.scale(*look.lamp_width_deg)), light)
         face = _face(lamp, chance, direction)
         view += light * (face / (face * gives).sum())
@@ -85,7 +84,7 @@ def draw_room(look: Look, chance: Chance) -> Room:
     return Room(tuple(lamps), balance, views)
 
 
-def _white(chance: Chance, least: float, most: float) -> Floats:
+def white(chance: Chance, least: float, most: float) -> Floats:
     """A warm or a cool white, as (3, 1)."""
     hues = (0.04, 0.14) if chance.happens(0.6) else (0.52, 0.66)
     colour = chance.colour(chance.between(least, most) * 0.8, hues)
@@ -130,10 +129,10 @@ def _walls(chance: Chance, direction: Floats) -> Floats:
     return read(planes, heading, up, cv2.BORDER_REFLECT)
 
 
-def light_on_table(mesh: Mesh, room: Room) -> TableMap:
+def light_on_table(mesh: Mesh, room: Room, cell_mm: float = 2.0) -> TableMap:
     """Each lamp's light is traced forwards through the solids, to where it lands."""
     ends = [_shadow_ends(mesh.solids, lamp) for lamp in room.lamps]
-    light = around(np.vstack([[0, 0], *ends]), 70, _CELL_MM, _MAX_CELLS, 3)
+    light = around(np.vstack([[0, 0], *ends]), 70, cell_mm, _MAX_CELLS, 3)
     planes = light.planes
     planes += room.ambient[:, :, None] * _open_to_room(mesh.solids, light)
     tinted = any(max(face.inside.absorbs) > 0.02 for each in mesh.solids for face in each.faces)

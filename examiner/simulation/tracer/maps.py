@@ -2,8 +2,9 @@
 
 import colorsys
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from examiner.picture import Floats
 from examiner.simulation.quadrics import Doubles, Indices
 
+T = TypeVar("T")
 _ROW = 32_000
 """OpenCV's remap takes no longer row."""
 _NORMAL = np.array([NormalDist().inv_cdf((n + 0.5) / 256) for n in range(256)], np.float32)
@@ -32,6 +34,9 @@ class Chance:
 
     def whole(self, least: int, most: int) -> int:
         return least + int(self._bits.random_raw()) % (most - least + 1)
+
+    def one_of(self, choices: Sequence[T]) -> T:
+        return choices[self.whole(0, len(choices) - 1)]
 
     def happens(self, share: float) -> bool:
         return self.between(0, 1) < share

@@ -6,9 +6,9 @@ from examiner.simulation.glass import Glass
 from examiner.simulation.others import Other
 from examiner.simulation.sensors.traced import Look
 from examiner.simulation.tracer.maps import Chance
-from examiner.simulation.tracer.solids import Face, Medium, Solid, hollow
+from examiner.simulation.tracer.solids import Colour, Face, Medium, Solid, hollow
 
-_DRINKS = (
+DRINKS = (
     (0.0003, 0.0001, 0.0001),  # water
     (0.001, 0.003, 0.016),  # white wine
     (0.003, 0.012, 0.06),  # beer
@@ -17,15 +17,18 @@ _DRINKS = (
 )
 
 
-def clear_glass(glass: Glass, look: Look, chance: Chance) -> Solid:
+def clear_glass(
+    glass: Glass, look: Look, chance: Chance, poured: tuple[Colour, float] | None = None
+) -> Solid:
+    """`poured` is what its drink absorbs and how full it is. Without that, the look decides."""
     wall_mm, base_mm = chance.between(*look.wall_mm), chance.between(*look.base_mm)
     passed = 1 - min(chance.between(*look.tint), 0.999) * (1 - chance.colour(1, (0.05, 0.65)))
     body = Medium(chance.between(*look.index), tuple((-np.log(passed) / 10).tolist()))
     scatter = chance.between(*look.scatter)
     smudge = chance.between(0.15, 0.5) * chance.happens(look.smudged)
-    drink = Medium(1.34, _DRINKS[chance.whole(0, len(_DRINKS) - 1)])
-    full = chance.between(0.25, 0.8) * chance.happens(look.drinks)
-    faces = hollow(glass, wall_mm, base_mm, body, drink, full)
+    drink = chance.one_of(DRINKS)
+    drink, full = poured or (drink, chance.between(0.25, 0.8) * chance.happens(look.drinks))
+    faces = hollow(glass, wall_mm, base_mm, body, Medium(1.34, drink), full)
     return Solid(glass.x_mm, glass.y_mm, faces, scatter, smudge=smudge)
 
 

@@ -111,12 +111,12 @@ def photograph(stage: Stage, eye: Eye, shape: Shape) -> tuple[Floats, Mask]:
     covered = stage.mesh.cover(projection(camera), shape)
     light: Floats = np.empty((channels + (dots is not None), covered.size), np.float32)
     tight = np.zeros(shape, np.uint8)
-    for pixels, x, y in _chunks(~covered, 2 * CHUNK):
+    for pixels, x, y in chunks(~covered, 2 * CHUNK):
         direction, zeros = unit(through(ray_matrix(camera), x, y)), np.zeros_like(x)
-        _put(light, pixels, stage.beyond(eye, Free(pixels, eye.origin, direction, zeros, zeros)))
-    for pixels, x, y in _chunks(covered, CHUNK):
+        put(light, pixels, stage.beyond(eye, Free(pixels, eye.origin, direction, zeros, zeros)))
+    for pixels, x, y in chunks(covered, CHUNK):
         seen, bend = stage.seen(eye, unit(through(ray_matrix(camera), x, y)))
-        _put(light, pixels, seen)
+        put(light, pixels, seen)
         tight.ravel()[pixels] = bend > 0.3
     light = light.reshape(-1, *shape)
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -130,14 +130,14 @@ def smooth_edges(stage: Stage, camera: Camera, light: Floats, rough: Mask) -> No
     eye, flat = Eye(camera, 3), light.reshape(3, -1)
     # One ray that finds a lamp would outshine all the rest, and the pixel would sparkle.
     ceiling = 6 * math.sqrt(stage.table.mean.mean() + 0.03)
-    for pixels, x, y in _chunks(rough, CHUNK // 4):
+    for pixels, x, y in chunks(rough, CHUNK // 4):
         x, y = (np.stack([x, y])[:, :, None] + _MORE_RAYS[:, None]).reshape(2, -1)
         seen = np.minimum(stage.seen(eye, unit(through(ray_matrix(camera), x, y)))[0], ceiling)
         more = seen[:, ::4] + seen[:, 1::4] + seen[:, 2::4] + seen[:, 3::4]
-        _put(flat, pixels, (np.minimum(flat.take(pixels, axis=1), ceiling) + more) / 5)
+        put(flat, pixels, (np.minimum(flat.take(pixels, axis=1), ceiling) + more) / 5)
 
 
-def _chunks(mask: Mask, size: int) -> Iterator[tuple[Indices, Floats, Floats]]:
+def chunks(mask: Mask, size: int) -> Iterator[tuple[Indices, Floats, Floats]]:
     """The mask's pixels in even batches of at most `size`, with their columns and rows."""
     pixels = np.flatnonzero(mask)
     for some in np.array_split(pixels, -(-len(pixels) // size)) if len(pixels) else ():
@@ -145,6 +145,6 @@ def _chunks(mask: Mask, size: int) -> Iterator[tuple[Indices, Floats, Floats]]:
         yield some, (some - row * mask.shape[1]).astype(np.float32), row.astype(np.float32)
 
 
-def _put(planes: Floats, pixels: Indices, values: Floats) -> None:
+def put(planes: Floats, pixels: Indices, values: Floats) -> None:
     for plane, row in zip(planes, values, strict=True):
         plane[pixels] = row

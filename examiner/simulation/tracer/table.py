@@ -1,6 +1,6 @@
 """The table top: a tile of colour that repeats without a seam, and what lies flat on it.
 
-Cloths, coasters and stains are held out: nothing that is trained may use them, or a copy of them.
+`cloth`'s patterns, coasters and stains are `bar`'s: nothing that is trained may use or copy them.
 """
 
 import math
@@ -17,6 +17,7 @@ from examiner.simulation.glass import Glass
 from examiner.simulation.quadrics import Doubles
 from examiner.simulation.sensors.traced import Look
 from examiner.simulation.tracer.maps import Chance, blur, read
+from examiner.simulation.tracer.prints import printed
 
 SIDE = 512
 TEXEL_MM = 1.2
@@ -107,7 +108,7 @@ def _clouds(chance: Chance, size_mm: float, octaves: int, keep: float = 0.6) -> 
     return np.asarray(sum(mottle(chance, size_mm / 2.7**n) * keep**n for n in range(octaves)))
 
 
-def _wood(chance: Chance) -> Floats:
+def wood(chance: Chance) -> Floats:
     across = np.arange(SIDE, dtype=np.float32)[:, None] * (2 * math.pi / SIDE)
     phase = across * chance.whole(20, 70) + mottle(chance, 300, 60) * chance.between(2, 9)
     phase += mottle(chance, 70, 9) * 0.6
@@ -141,9 +142,9 @@ def _paper(chance: Chance) -> Floats:
 
 
 _MATERIALS = (
-    (_wood, 0.9, 1),
-    (_wood, 0.9, 0.6),
-    (_wood, 0.9, 0.3),
+    (wood, 0.9, 1),
+    (wood, 0.9, 0.6),
+    (wood, 0.9, 0.3),
     (_marble, 0.3, 1),
     (_granite, 0.5, 1),
     (_slate, 0.6, 0.3),
@@ -159,7 +160,7 @@ def plain(look: Look, chance: Chance) -> tuple[Floats, float]:
     material, vivid, gloss = _MATERIALS[chance.whole(0, len(_MATERIALS) - 1)]
     saturation = chance.between(*look.saturation) * vivid
     colour = chance.colour(saturation)
-    if material is _wood and chance.happens(0.85):  # the rest are painted or stained
+    if material is wood and chance.happens(0.85):  # the rest are painted or stained
         colour = chance.colour(min(0.25 * look.saturation[1] + saturation, 1), (0.05, 0.11))
     least, most = look.lightness
     colour *= chance.between(math.sqrt(least), math.sqrt(most)) ** 2
@@ -204,6 +205,21 @@ def cloth(look: Look, chance: Chance) -> tuple[Floats, float]:
         tile += (dye[:, None, None] - tile) * blur(ink.astype(np.float32), 0.7)
     weave = 0.04 * (mottle(chance, 8, 1.2) + mottle(chance, 1.2, 8) + mottle(chance, 200, 50))
     return np.minimum(tile * np.exp(weave * chance.between(*look.grain)), 0.95), 0.0
+
+
+def dyed_cloth(look: Look, chance: Chance, surroundings: str = "room") -> Floats:
+    """A (3, side, side) tile of creased cloth, plain or printed, that is never one of `cloth`'s."""
+    ground, dye = (
+        chance.colour(chance.between(*look.saturation)) * chance.scale(*look.lightness)
+        for _ in range(2)
+    )
+    if chance.happens(0.45):
+        ground = chance.colour(0.06) * look.lightness[1]
+    ink = printed(chance, SIDE, chance.whole(3, 20), surroundings)
+    ink *= chance.one_of((0, 0.15, 0.8, 1))
+    tile = ground[:, None, None] + (dye - ground)[:, None, None] * ink
+    creases = 0.04 * mottle(chance, 1.2) + 0.05 * np.abs(mottle(chance, 260, 45))
+    return np.minimum(tile * np.exp(-creases * chance.between(*look.grain)), 0.95)
 
 
 def marks(glasses: Sequence[Glass], look: Look, chance: Chance) -> TableMap | None:
