@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 
 class Condition(NamedTuple):
-    """A named change to the cell. The last three are the keys of its file's [condition] table."""
+    """A named change to the cell. The last four are the keys of its file's [condition] table."""
 
     title: str
     """The file's first line, a comment."""
@@ -18,7 +18,9 @@ class Condition(NamedTuple):
     held_out: bool = False
     """Whether training and labelled exports are refused."""
     reserved: tuple[str, ...] = ()
-    """Keys of the cell, such as "look drinks", that training must leave at their standard."""
+    """Keys of the cell, such as "look stains". Training may not use its choice, or any amount."""
+    families: tuple[str, ...] = ()
+    """Its default families, if not the usual."""
 
 
 @cache

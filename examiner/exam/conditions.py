@@ -65,12 +65,20 @@ def refuse_held_out(exam: Exam | ExamIdentity) -> None:
     identity = exam if isinstance(exam, ExamIdentity) else exam.identity
     for name, condition in conditions().items():
         if condition.held_out and (cell := identity.cell):
-            taken = [k for k in _differences(cell) if k in condition.reserved and _acts(cell, k)]
+            own, held = _differences(cell), _differences(cell_under(name))
+            taken = [
+                f"{key} = {json.dumps(own[key])}"
+                for key in condition.reserved
+                if key in own and _acts(cell, key)
+                if own[key] == held[key] or not isinstance(own[key], str)
+            ]
             if identity.condition == name or taken or is_pure(cell, name):
+                cloths = ' The surface "cloth" may be trained on.' * ("surface" in str(taken))
                 raise Refusal(
                     f"The condition {name} is held out, and so is any cell with what it holds out "
                     f"({', '.join(taken) or 'its values'}): nothing may be trained on it, and its "
                     "labels are not given. Choose another, or take those values out of the cell."
+                    f"{cloths}"
                 )
 
 
@@ -116,5 +124,7 @@ def _acts(cell: Cell, name: str) -> bool:
     table, key = name.split()
     if table == "sensor":
         is_heeded = key in cell.sensor.heeds or key not in Sensor.model_fields
-        return key == "model" or (is_heeded and cell.camera.depth)
+        return key == "model" or (is_heeded and (cell.camera.depth or cell.sensor.lays_table))
+    if table == "look" and cell.sensor.lays_table and key in ("surface", "coasters", "stains"):
+        return False
     return key == "count" or cell.uses(table)

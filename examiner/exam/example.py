@@ -18,7 +18,7 @@ from examiner.exam.rendered import RenderedExam
 from examiner.files import hash_files
 from examiner.identity import fingerprint
 from examiner.picture import Picture, Report
-from examiner.scene import Key, Observation, Scene
+from examiner.scene import Observation, Scene
 from examiner.scoring.contract import Extent
 from examiner.scoring.match import perfect_reports
 from examiner.settings import read_bytes
@@ -51,7 +51,7 @@ def example_of(exam: Exam, scene: Scene, station: int, extent: Extent) -> Exampl
     """`scene` holds every station's view, or that one's alone."""
     view = scene.views[min(station, len(scene.views)) - 1]
     is_traced = isinstance(exam, RenderedExam) and exam.cell.uses("look")
-    observed = _traced_once(exam, scene.key, station) if is_traced else view.observed
+    observed = _traced_once(exam, scene, station) if is_traced else view.observed
     labels = perfect_reports(replace(scene, views=(view,)), 1, extent)
     renumber = np.zeros(len(scene.glasses) + 1, np.uint8)
     renumber[list(labels)] = range(1, len(labels) + 1)
@@ -77,9 +77,10 @@ def scene_cache() -> Path:
     return user_cache_path("glass-examiner") / "scenes"
 
 
-def _traced_once(exam: Any, key: Key, station: int) -> Observation:
+def _traced_once(exam: Any, scene: Scene, station: int) -> Observation:
     """All of an arrangement's stations are traced together, as they share most of the work."""
-    cell, name = exam.cell, f"{key.family}-{key.number}-{exam.seed(key)}"
+    cell, key = exam.cell, scene.key
+    name = f"{key.family}-{key.number}-{exam.seed(key)}"
     drawn_from = fingerprint([cell.model_dump(mode="json"), exam.identity.content, _simulation()])
     path, tag = scene_cache() / drawn_from / f"{name}.npz", f"{drawn_from}-{name}"
     most_bytes = len(cell.stations) * (8 * cell.shape[0] * cell.shape[1] + 4096)
@@ -87,11 +88,13 @@ def _traced_once(exam: Any, key: Key, station: int) -> Observation:
     with suppress(Exception), zipfile.ZipFile(BytesIO(read_bytes(path, most_bytes))) as kept:
         members = (kept.read(f"{tag}-{part}{station}.npy") for part in ("depth", "colour"))
         depth_mm, colour = (np.load(BytesIO(member)) for member in members)
-        return Observation(np.asfortranarray(depth_mm), colour=colour)
-    observed: list[Observation] = [view.observed for view in exam.scene(key).views]
+        return Observation(np.broadcast_to(depth_mm, cell.shape).copy(order="F"), colour=colour)
+    whole = scene if len(scene.views) == len(cell.stations) else exam.scene(key)
+    observed: list[Observation] = [view.observed for view in whole.views]
     arrays: dict[str, Any] = {}
     for n, each in enumerate(observed, 1):
-        arrays |= {f"{tag}-depth{n}": each.depth_mm, f"{tag}-colour{n}": each.colour}
+        depth_mm = each.depth_mm if cell.camera.depth else np.float32(np.nan)
+        arrays |= {f"{tag}-depth{n}": depth_mm, f"{tag}-colour{n}": each.colour}
     with suppress(OSError):  # a full cache, or half a file, costs time and no more
         path.parent.mkdir(parents=True, exist_ok=True)
         np.savez(path, **arrays)

@@ -17,8 +17,9 @@ from examiner.picture import Camera
 from examiner.scene import Key, Scene, TrueGlass
 from examiner.simulation.cell import Cell, standard_cell
 from examiner.simulation.given import CLEARANCE_MM, Given, Solid, distance_mm, intersect
-from examiner.simulation.glass import MIXED, UNKNOWN, Layout
+from examiner.simulation.glass import MIXED, UNKNOWN, Glass, Layout
 from examiner.simulation.others import Other
+from examiner.simulation.render import require_embree
 from examiner.simulation.sensors import Tabletop
 
 if TYPE_CHECKING:  # mypy and import-linter know the folder by its name in the checkout
@@ -49,7 +50,7 @@ class RenderedExam:
 
     def layout(self, key: Key) -> Layout:
         if key in self.given:
-            return self.given[key].glasses
+            return self.given[key].placed(self.cell)
         return arrangements.lay_out(*key, self.cell, self.secret)
 
     def seed(self, key: Key) -> int:
@@ -76,19 +77,26 @@ class RenderedExam:
         others = self.others(key, layout)
         seed = self.seed(key) if cell.uses("sensor") or cell.arm.errs else 0
         stations = [only] if only else range(1, len(cameras) + 1)
-        views, added = cell.sensor.views(Tabletop(cell, layout, others, cameras, seed), stations)
-        kinds = {glass.kind for glass in layout}
+        table, given = Tabletop(cell, layout, others, cameras, seed), self.given.get(key)
+        if given and given.taken_away:
+            whole, absent = given.whole()
+            kept = iter(layout)  # a glass that is left of a stack has sunk
+            glasses = [g if n in absent else next(kept) for n, g in enumerate(whole.placed(cell))]
+            table = table._replace(glasses=glasses, others=whole.others or others, absent=absent)
+        views, added = cell.sensor.views(table, stations)
+        kinds, origin = {glass.kind for glass in table.glasses}, given.origin() if given else {}
         kind = UNKNOWN if not cell.glasses.tell_kind else kinds.pop() if len(kinds) == 1 else MIXED
-        recipe = {"seed": seed, "others": [other.entry() for other in others]}
+        recipe = {"seed": seed, "others": [other.entry() for other in others], **origin}
         return Scene(
             key=key,
             kind=kind,
-            sizes=cell.sizes(kind),
+            sizes=cell.sizes(kind, kinds),
             glasses=tuple(TrueGlass(g.kind, g.x_mm, g.y_mm, g.width_mm, g.entry()) for g in layout),
             views=tuple(cell.arm.told(v, seed, n) for v, n in zip(views, stations, strict=True)),
             others=(*(other.kind for other in others), *added),
             zone_mm=(cell.zone.x_mm, cell.zone.y_mm),
-            recipe=recipe if others or cell.is_random else None,
+            recipe=recipe if others or origin or cell.is_random else None,
+            hand_held=cell.sensor.lays_table,
         )
 
     def copy_to(self, folder: Path) -> None:
@@ -129,7 +137,12 @@ def require_feasible(exam: RenderedExam, layout_files: Sequence[Path] = ()) -> N
             "The crowded family's glasses may intersect, so they cannot be clear glass. "
             "Choose --family packed: the same lines, with air between the glasses."
         )
+    if cell.sensor.lays_table and cell.camera.depth:
+        raise Refusal(f"The {cell.sensor.model} sensor gives no depth. Set [camera] depth = false.")
     cell.sensor.require()
+    kinds = {kind for span in identity.arrangements for kind in cell.kinds_of(span.family)}
+    if any(not cell.kind(kind).base or cell.kind(kind).poses for kind in kinds):
+        require_embree("Meshes are drawn")
     for key, file in zip(exam.given, layout_files, strict=False):
         with reading(f"Layout file {file}"):
             _check_given(exam, key)
@@ -141,21 +154,25 @@ def require_feasible(exam: RenderedExam, layout_files: Sequence[Path] = ()) -> N
 def _check_given(exam: RenderedExam, key: Key) -> None:
     cell, given = exam.cell, exam.given[key]
     for number, glass in enumerate(given.glasses, 1):
-        if glass.kind not in cell.kinds:
+        if glass.kind not in cell.known_kinds:
             raise Refusal(f"glass {number}: {cell.unknown_kind(glass.kind)}")
-    solids = _check_clearance(cell, key, given.glasses, given.others or ())
-    for one, other in combinations(solids, 2) if cell.uses("look") else ():
-        if intersect(solids[one], solids[other]):
+    if given.taken_away:
+        given.whole()[0].placed(cell)
+    solids = _check_clearance(cell, key, glasses := exam.layout(key), given.others or ())
+    for (one, a), (other, b) in combinations(solids.items(), 2):
+        meshes = any(isinstance(each, Glass) and each.is_mesh for each in (a, b))
+        if (meshes or cell.uses("look")) and intersect(a, b):
             raise Refusal(
-                f"{one} and {other} intersect, so they cannot be drawn with clear glass. "
+                f"{one} and {other} intersect, so they cannot be drawn "
+                f"{'as meshes' if meshes else 'with clear glass'}. "
                 "Move them apart."
             )
-    exam.others(key, given.glasses)
+    exam.others(key, glasses)
 
 
 def _check_drawn(exam: RenderedExam) -> None:
     cell, identity = exam.cell, exam.identity
-    near = _station_in_reach(cell)
+    near = _station_in_reach(cell, {span.family for span in identity.arrangements})
     if near and identity.count - len(exam.given) > MOST_CHECKED:
         raise Refusal(
             f"The camera at station {near} could come within {CLEARANCE_MM} mm of a tall glass in "
@@ -173,15 +190,20 @@ def _check_drawn(exam: RenderedExam) -> None:
                 exam.others(key, layout)
 
 
-def _station_in_reach(cell: Cell) -> int | None:
+def _station_in_reach(cell: Cell, families: set[str]) -> int | None:
     """The first station that the cell's largest glass, somewhere in the zone, might not clear."""
+    sizes = []
+    for family, kind in {(name, each) for name in families for each in cell.kinds_of(name)}:
+        reach_mm, top_mm = (glass := cell.glass(kind, 1)).reach_mm, glass.height_mm
+        if family == "service" or cell.kind(kind).poses:  # it may lie, or be stacked
+            reach_mm, top_mm = math.hypot(reach_mm, top_mm / 2), 2 * max(top_mm, reach_mm)
+        sizes.append((reach_mm, top_mm))
     for number, station in enumerate(cell.stations, 1):
         x, y, z = station.position_mm
         (left, right), (front, back) = cell.zone.x_mm, cell.zone.y_mm
         outside_mm = math.hypot(max(left - x, 0, x - right), max(front - y, 0, y - back))
-        for kind in (cell.kinds[name] for name in cell.kinds_in_use):
-            beside_mm = outside_mm - kind.width_mm[1] / 2 * max(1, kind.base[1])
-            if math.hypot(max(beside_mm, 0), max(z - kind.height_mm[1], 0)) < CLEARANCE_MM:
+        for reach_mm, top_mm in sizes:
+            if math.hypot(max(outside_mm - reach_mm, 0), max(z - top_mm, 0)) < CLEARANCE_MM:
                 return number
     return None
 
@@ -195,7 +217,7 @@ def _check_clearance(
     for name, solid in solids.items():
         for station, at in enumerate((s.position_mm for s in cell.stations), 1):
             beside = math.hypot(at[0] - solid.x_mm, at[1] - solid.y_mm) - solid.reach_mm
-            if max(beside, at[2] - solid.height_mm) >= CLEARANCE_MM:
+            if max(beside, at[2] - solid.top_mm) >= CLEARANCE_MM:
                 continue
             if (gap := distance_mm(solid, at)) < CLEARANCE_MM:
                 raise Refusal(

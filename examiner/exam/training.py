@@ -8,12 +8,13 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Any, Self, Unpack, overload
+from typing import Any, NamedTuple, Self, Unpack, overload
 
 import numpy as np
 
+from examiner.condition_files import conditions
 from examiner.errors import Refusal, unknown
-from examiner.exam.choose import FIRST_TEST_NUMBER
+from examiner.exam.choose import FIRST_TEST_NUMBER, refuse_test_cases
 from examiner.exam.conditions import cell_under, refuse_held_out
 from examiner.exam.example import Example, example_of, picture_hash
 from examiner.exam.exported import open_exam
@@ -80,9 +81,9 @@ class Examples:
         self.progress: Progress = no_progress
         tables = [(exam, key) for exam in exams for key in exam.identity.keys()]
         self._tables = sorted(tables, key=lambda table: table[1].number)
-        stations = (_form(*table)[0] for table in self._tables)
+        stations = (_form(*table).pictures for table in self._tables)
         self._starts = [0, *accumulate(stations)]
-        self._indices = range(self._starts[-1])
+        self._indices: Sequence[int] = range(self._starts[-1])
         self._latest: tuple[int, Scene] | None = None
         self._next = 0
         self._given: set[str] = set()
@@ -99,18 +100,27 @@ class Examples:
     def __getitem__(self, index: int | slice) -> Example | Self:
         if not isinstance(index, slice):
             return self._example(self._indices[operator.index(index)], whole_table=False)
-        part = copy.copy(self)
-        part._indices, part._next, part.progress = self._indices[index], 0, self.progress
-        return part
+        return self._part(self._indices[index])
 
     def __iter__(self) -> Iterator[Example]:
-        return (self._example(index, abs(self._indices.step) == 1) for index in self._indices)
+        in_turn = len(self) > 1 and abs(self._indices[1] - self._indices[0]) == 1
+        return (self._example(index, in_turn) for index in self._indices)
 
     def __next__(self) -> Example:
         if self._next >= len(self):
             raise StopIteration
         self._next += 1
         return self[self._next - 1]
+
+    def only(self, *, photographs: bool) -> Self:
+        """Those that are photographs, with no depth or no pose; or else the rest.
+
+        Example:
+            >>> len(examiner.training(count=2, condition=["exact", "room"]).only(photographs=True))
+            2
+        """
+        kept = [_form(*table).photographs == photographs for table in self._tables]
+        return self._part([n for n in self._indices if kept[bisect_right(self._starts, n) - 1]])
 
     def arrangements(self, vary: Vary | None = None, *, colour: bool | None = None) -> Arrangements:
         """The examples by arrangement: a sequence of lists, each drawn when it is asked for.
@@ -132,11 +142,16 @@ class Examples:
             self.variations += [words] * (words not in self.variations)
         used = dict.fromkeys(bisect_right(self._starts, index) - 1 for index in self._indices)
         tables = (self._tables[which] for which in used)
-        chosen = (table for table in tables if colour is None or _form(*table)[1] == colour)
+        chosen = (table for table in tables if colour is None or _form(*table).colour == colour)
         return Arrangements([partial(self._table, *table, vary) for table in chosen])
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"progress": no_progress, "_latest": None}
+
+    def _part(self, indices: Sequence[int]) -> Self:
+        part = copy.copy(self)
+        part._indices, part._next, part.progress = indices, 0, self.progress
+        return part
 
     def _example(self, index: int, whole_table: bool) -> Example:
         """Drawing a whole table at once is quicker, if all its pictures are wanted."""
@@ -167,12 +182,20 @@ def pictures_learnt(examples: Examples) -> set[str]:
     return examples._given
 
 
-def _form(exam: Exam, key: Key) -> tuple[int, bool]:
-    """How many pictures an arrangement has, and whether they are in colour."""
+class _Form(NamedTuple):
+    """How many pictures an arrangement has, and of what sort."""
+
+    pictures: int
+    colour: bool
+    photographs: bool
+
+
+def _form(exam: Exam, key: Key) -> _Form:
     if cell := exam.identity.cell:
-        return len(cell.stations), cell.uses("look")
-    views = exam.scene(key).views
-    return len(views), views[0].observed.colour is not None
+        return _Form(len(cell.stations), cell.uses("look"), not cell.camera.depth)
+    first = (scene := exam.scene(key)).picture(1)
+    is_photograph = not (first.has_depth and first.has_pose)
+    return _Form(len(scene.views), first.colour is not None, is_photograph)
 
 
 def _varied(exam: Exam, key: Key, vary: Vary) -> Exam:
@@ -211,8 +234,8 @@ def training(  # type: ignore[misc]  # its own `condition` may be several
 
     Args:
         extent: "whole" labels whole silhouettes, with their hidden pixels asserted.
-        condition: one or several. Clear glass has no crowded family. Traced pictures are kept in
-            your cache folder, at 1.6 MB an arrangement.
+        condition: one or several. Clear glass has no crowded family, and `room` has service alone.
+            Traced pictures are kept in your cache folder, at up to 1.6 MB an arrangement.
         layout: JSON files of glasses placed by hand, or a folder of them.
         exam: a labelled folder, such as `examine import` writes, in place of drawn pictures.
         options: ...
@@ -238,9 +261,16 @@ def check_extent(extent: object, exams: Sequence[Exam] = ()) -> Extent:
 
 
 def training_exams(
-    options: Mapping[str, Any], count: int = DEFAULT_COUNT, families: Sequence[str] = ()
+    options: Mapping[str, Any],
+    count: int = DEFAULT_COUNT,
+    families: Sequence[str] = (),
+    photographs: int | None = None,
 ) -> list[Exam]:
-    """One for each condition. `count` and `families` serve where the options choose none."""
+    """One for each condition. `count` and `families` serve where the options choose none.
+
+    A condition with families of its own, such as `room`, takes those, and `photographs` of each.
+    """
+    refuse_test_cases(options.get("layout"))
     chosen, given = checked_options({**options, "condition": None}), options["condition"]
     if not (names := [None] if given is None else several(given)):
         raise Refusal("condition is empty, and so chooses nothing. Give a value, or leave it out.")
@@ -251,9 +281,11 @@ def training_exams(
         usual: dict[str, Any] = {}
         if is_numbered and "exam" not in chosen:
             is_clear = cell_under(name, chosen.get("cell")).uses("look")
-            usual = {} if "arrangement" in chosen else {"first": 0, "count": count}
+            own = conditions()[name].families if name else ()
+            each = photographs if own and photographs else count
+            usual = {} if "arrangement" in chosen else {"first": 0, "count": each}
             usual["family"] = [
-                f for f in families or DEFAULT_FAMILIES if f != "crowded" or not is_clear
+                f for f in own or families or DEFAULT_FAMILIES if f != "crowded" or not is_clear
             ]
         exams.append(open_exam(**usual | chosen, condition=name))
         refuse_held_out(exams[-1].exported_from or exams[-1].identity)

@@ -40,6 +40,10 @@ class Other(Settings):
         """The radius of its widest part."""
         return self.width_mm / 2
 
+    @property
+    def top_mm(self) -> float:
+        return self.height_mm
+
     def entry(self) -> dict[str, Any]:
         """The object as a layout file writes it."""
         return self.model_dump()

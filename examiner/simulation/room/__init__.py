@@ -40,7 +40,7 @@ def photograph(
 class _Room:
     def __init__(self, table: Tabletop, photo: Photo) -> None:
         self.world, self.photo = table, photo
-        (cell, glasses, others, self.cameras, _), self.middle = centred(table)
+        (cell, glasses, others, self.cameras, *_), self.middle = centred(table)
         posts = laying.Posts.around([*glasses, *others])
         if photo.hand_held:
             hands = (self.paint(f"camera {n}") for n in range(len(self.cameras)))
@@ -52,7 +52,10 @@ class _Room:
         self.things = things = things + laying.surround(top, self.cameras, self.paint("around"))
 
         surface = self.paint("table").table_top(cell.look)
-        solids, drinks = pour(glasses, cell.look, self.paint("glasses"))
+        poured = [pour(g, cell.look, self.paint(f"glass {n}")) for n, g in enumerate(glasses)]
+        poured += [(opaque(o, self.paint(f"other {n}")), []) for n, o in enumerate(others)]
+        poured = table.drawn(poured)
+        drinks = [sheet for _, sheets in poured for sheet in sheets]
         drop = paint.between(20, 45) if surface.gloss else 250
         tile = (255 * surface.tile[:, :256, :256].T ** (1 / 2.2)).astype(np.uint8)
         edge = Sheet(turned([(1, -drop), (1.004, -4), (1, -0.1)], top.ring()), tile).moved(
@@ -60,12 +63,12 @@ class _Room:
         )
         sheets = Sheets([*(sheet for thing in things for sheet in thing.sheets), edge, *drinks])
         # Things are numbered after the layout's own other objects. The edge and drinks are none.
-        numbers = np.minimum(np.arange(len(things)) + len(others) + 1, 255)
+        numbers = np.minimum(np.arange(len(things)) + len(table.present[1]) + 1, 255)
         owners = numbers.repeat([len(thing.sheets) for thing in things])
         self.numbers = np.pad(owners, (0, 1 + len(drinks))).astype(np.uint8)[sheets.owner]
         bottles = [Solid(t.place.real, t.place.imag, t.faces, 0.01) for t in things if t.faces]
         self.bottles = Mesh(bottles, 64), numbers[[bool(thing.faces) for thing in things]]
-        solids += bottles + [opaque(other, paint) for other in others]
+        solids = [*(solid for solid, _ in poured), *bottles]
         self.laid = Laid(
             Among(solids, sheets), top, surface, np.column_stack([places.real, places.imag])
         )
@@ -74,7 +77,7 @@ class _Room:
         return Painter(self.world.seed, name, self.photo.surroundings)
 
     def view(self, index: int) -> View:
-        (cell, glasses, others, *_), near = self.world, self.cameras[index]
+        cell, (glasses, others), near = self.world.cell, self.world.present, self.cameras[index]
         camera, shape = Camera(near.matrix, near.pose.copy()), cell.shape
         camera.pose[:2, 3] += self.middle
         truth = render_all(glasses, [camera], shape, np.inf, others)[0]

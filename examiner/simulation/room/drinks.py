@@ -1,7 +1,5 @@
 """Glasses with their drinks. A cloudy drink or a head of foam is an opaque shape in the hollow."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from examiner.simulation.glass import Glass
@@ -17,21 +15,17 @@ _CLOUDY = ((245, 160, 25), (250, 200, 60), (240, 236, 222), (175, 125, 80), (205
 _RAYS = 48
 
 
-def pour(glasses: Sequence[Glass], look: Look, paint: Painter) -> tuple[list[Solid], list[Sheet]]:
-    solids, sheets = [], []
-    for glass in glasses:
-        is_upright = glass.entry().get("pose", "upright") == "upright"
-        full = paint.between(0.25, 0.88) * (paint.happens(look.drinks) and is_upright)
-        drink, is_cloudy = paint.one_of(_CLEAR), paint.happens(0.18)
-        solids.append(solid := clear_glass(glass, look, paint, (drink, 0 if is_cloudy else full)))
-        if full and is_cloudy:
-            sheets += _fill(
-                glass, solid, full, paint.mottled(paint.flat(paint.one_of(_CLOUDY), 32), 0.015)
-            )
-        elif full and drink in (_BEER, _COLA) and paint.happens(0.65):
-            foam = paint.mottled(paint.flat((240, 228, 200), 64), 0.03)
-            sheets += _fill(glass, solid, paint.between(0.15, 0.8), foam, most_mm=28)
-    return solids, sheets
+def pour(glass: Glass, look: Look, paint: Painter) -> tuple[Solid, list[Sheet]]:
+    full = paint.between(0.25, 0.88) * (paint.happens(look.drinks) and glass.pose == "upright")
+    drink, is_cloudy = paint.one_of(_CLEAR), paint.happens(0.18)
+    solid = clear_glass(glass, look, paint, (drink, 0 if is_cloudy else full))
+    if full and is_cloudy:
+        juice = paint.mottled(paint.flat(paint.one_of(_CLOUDY), 32), 0.015)
+        return solid, _fill(glass, solid, full, juice)
+    if full and drink in (_BEER, _COLA) and paint.happens(0.65):
+        foam = paint.mottled(paint.flat((240, 228, 200), 64), 0.03)
+        return solid, _fill(glass, solid, paint.between(0.15, 0.8), foam, most_mm=28)
+    return solid, []
 
 
 def _fill(

@@ -18,8 +18,8 @@ def develop(light: Floats, farther: Floats, look: Look, photo: Photo, chance: Ch
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in shape)
     light = light * (1 - chance.between(0.03, 0.25) * (x + y[:, None]))
     sample = light[:, ::8, ::8].reshape(3, -1)
-    level = 0.6 * np.sqrt(sample).mean() ** 2 + 0.13 * np.percentile(sample, 95) + 1e-4
-    gain = 0.27 * chance.between(*look.exposure) / float(level)
+    level = 0.5 * np.sqrt(sample).mean() ** 2 + 0.2 * np.percentile(sample, 96) + 1e-4
+    gain = 0.32 * chance.between(*look.exposure) / float(level)
     image = cv2.min(cv2.merge(list(light)) * gain, (8, 8, 8, 8))
 
     focus, aperture = chance.between(0.7, 1.1), chance.scale(0.7, 7) * pixel

@@ -33,7 +33,7 @@ class Posts(NamedTuple):
 
     @classmethod
     def around(cls, solids: Sequence[Solid]) -> "Posts":
-        rows = np.reshape([(s.x_mm, s.y_mm, s.reach_mm, s.height_mm) for s in solids], (-1, 4))
+        rows = np.reshape([(s.x_mm, s.y_mm, s.reach_mm, s.top_mm) for s in solids], (-1, 4))
         return cls(rows[:, 0] + 1j * rows[:, 1], rows[:, 2], rows[:, 3])
 
     def hidden(self, by: "Posts", eye: Any) -> Any:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from examiner.picture import Floats
 from examiner.simulation.quadrics import Doubles, Indices
+from examiner.simulation.rays import device
 from examiner.simulation.tracer.maps import Chance, unit
-from examiner.simulation.tracer.solids import _device
 
 Tile = NDArray[np.uint8]
 """(rows, columns, 3) RGB, as a screen shows it."""
@@ -122,7 +122,7 @@ class Sheets:
         self._vertices = table[:, 3:].copy()
         self.owner = np.arange(len(sheets)).repeat([len(each) for each in faces])
         self._finishes = np.array([sheet.finish for sheet in sheets], np.float32).T.copy()
-        self._scene = EmbreeScene(_device())
+        self._scene = EmbreeScene(device())
         TriangleMesh(self._scene, table[:, :3].copy(), self._faces)
 
     def meet(self, origin: Floats, direction: Floats) -> Met:

@@ -25,7 +25,7 @@ _MORE_RAYS = np.array([[-0.33, 0.33], [-0.3, 0.3]], np.float32)
 
 
 class Among(Mesh):
-    """Clear solids among opaque sheets: a ray that meets a sheet first is left free to end on it."""
+    """Clear solids among opaque sheets. A ray that meets a sheet first is left to end on it."""
 
     def __init__(self, solids: Sequence[Solid], sheets: Sheets) -> None:
         super().__init__(solids, 64)

@@ -147,7 +147,7 @@ def cutlery(paint: Painter) -> Parts:
     path = np.column_stack([x, np.zeros(8), z])
     if head:
         return [Sheet(tube(path, (1, 9, 7, 4, *head), 0.25), steel, STEEL)]
-    tines = (tube(path[5:] + (0, y, 0), (2.6, 2, 0.7)) for y in (-9, -3, 3, 9))
+    tines = (tube(np.add(path[5:], (0, y, 0)), (2.6, 2, 0.7)) for y in (-9, -3, 3, 9))
     return [Sheet(s, steel, STEEL) for s in (tube(path[:6], (1, 9, 7, 4, 9, 12), 0.25), *tines)]
 
 
@@ -180,7 +180,9 @@ def screen(paint: Painter) -> Parts:
     """A laptop, or a menu on a stand."""
     wide, tile = paint.between(110, 300), paint.page()
     tile[:6] = tile[-6:] = tile[:, :6] = tile[:, -6:] = 20
-    lid = _leaf(wide, -0.2 * wide, np.array([[8, 8], [0.65 * wide] * 2])) - (0, 0.4 * wide, 0)
+    lid = _leaf(wide, 0.2 * wide, np.array([[8, 8], [0.65 * wide] * 2])) + np.array(
+        [0, 0.4 * wide, 0]
+    )
     keys = paint.flat(paint.dye(), 96)
     keys[8:56, 6:90][(np.arange(48) % 8 > 1)[:, None] & (np.arange(84) % 6 > 0)] = paint.dye()
     lit = Sheet(lid, tile, Finish(gloss=0.8, glow=paint.scale(0.1, 2)))

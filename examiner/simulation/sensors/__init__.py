@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, Field
@@ -23,6 +23,7 @@ from examiner.simulation.render import render_all
 if TYPE_CHECKING:
     from examiner.simulation.cell import Cell
 
+T = TypeVar("T")
 MODELS = ("exact", *(module.name for module in iter_modules(__path__)))
 Reader = Callable[[int, Floats], Observation]
 """From a station's number and its true depth to what the sensor gives there."""
@@ -36,6 +37,16 @@ class Tabletop(NamedTuple):
     others: Sequence[Other]
     cameras: Sequence[Camera]
     seed: int
+    absent: frozenset[int] = frozenset()
+    """Those of the glasses, then the others, that are not drawn. All else is as with them."""
+
+    def drawn(self, items: Sequence[T], first: int = 0) -> list[T]:
+        """Of something for each solid from the `first` on, those of the solids that are drawn."""
+        return [item for n, item in enumerate(items, first) if n not in self.absent]
+
+    @property
+    def present(self) -> tuple[list[Glass], list[Other]]:
+        return self.drawn(self.glasses), self.drawn(self.others, len(self.glasses))
 
 
 def setting(default: Any, least: float, most: float, meaning: str | None = None) -> Any:
@@ -74,8 +85,8 @@ class Sensor(Settings):
     """In all of an arrangement's pictures, which are held together, in under 2 GB."""
     sees_clear_glass: ClassVar[bool] = False
     """If so it gives colour and heeds the cell's `[look]`, and no solids may intersect."""
-    least_share: ClassVar[float] = 0
-    """A glass that covers less of every picture is ignored."""
+    lays_table: ClassVar[bool] = False
+    """If so it holds the camera where it likes, and gives no depth."""
 
     def require(self) -> None:
         """Refuse, with the reason, if this machine cannot run it."""
@@ -86,7 +97,7 @@ class Sensor(Settings):
 
     def views(self, table: Tabletop, stations: Sequence[int]) -> tuple[list[View], tuple[str, ...]]:
         """Those stations' views, and the names of any things that it adds to the table."""
-        (cell, glasses, others, cameras, _), read = table, self.reader(table)
+        cell, (glasses, others), read = table.cell, table.present, self.reader(table)
 
         def observe(station: int, depth_mm: Floats) -> Observation:
             if cell.camera.depth:
@@ -94,7 +105,7 @@ class Sensor(Settings):
             pixels = read(station, depth_mm).pixels() if self.sees_clear_glass else shade(depth_mm)
             return Observation.of(np.full_like(depth_mm, np.nan), pixels)
 
-        chosen = [cameras[station - 1] for station in stations]
+        chosen = [table.cameras[station - 1] for station in stations]
         truths = render_all(glasses, chosen, cell.shape, cell.camera.far_mm, others)
         both = zip(stations, truths, strict=True)
         return [View(t.camera, t, partial(observe, n, t.depth_mm)) for n, t in both], ()

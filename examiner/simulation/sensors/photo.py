@@ -26,7 +26,7 @@ class Photo(Traced):
     jpeg: Between[int] = setting((45, 95), 5, 100, "the quality")
 
     heeds = ()
-    least_share = 1 / 500
+    lays_table = True
 
     def views(self, table: Tabletop, stations: Sequence[int]) -> tuple[list[View], tuple[str, ...]]:
         self.require()

@@ -1,15 +1,13 @@
 """Colour pictures of clear glass, and depth from an infrared pair. `tracer` does the work."""
 
-import platform
 from functools import cache
-from importlib.util import find_spec
 from typing import Literal
 
 from pydantic import Field
 
-from examiner.errors import Refusal
 from examiner.scene import Observation
 from examiner.settings import Between, Settings
+from examiner.simulation.render import require_embree
 from examiner.simulation.sensors import Reader, Sensor, Tabletop, setting
 
 Pair = Between[float]
@@ -21,14 +19,7 @@ class Traced(Sensor):
     sees_clear_glass = True
 
     def require(self) -> None:
-        if find_spec("embreex") is None:
-            raise Refusal(
-                "Clear glass is traced with embreex, which is not installed here "
-                f"({platform.system()} on {platform.machine()}). It is built for x86-64 Linux and "
-                "Windows and for macOS 13 or later, and not for Arm Linux or Arm Windows. Where it "
-                "is built, run: pip install embreex. Elsewhere, export the exam on such a machine "
-                "and give the folder to --exam."
-            )
+        require_embree("Clear glass is traced")
 
     def reader(self, table: Tabletop) -> Reader:
         @cache

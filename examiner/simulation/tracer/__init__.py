@@ -38,7 +38,7 @@ def trace(table: Tabletop) -> tuple[Observation, ...]:
 
 
 def centred(table: Tabletop) -> tuple[Tabletop, tuple[float, float]]:
-    """With the origin at the middle of the glasses, as rays are single precision; and that place."""
+    """With the origin amid the glasses, as rays are single precision; and that place."""
     places = [(each.x_mm, each.y_mm) for each in table.glasses]
     x, y = np.mean(places or [tuple(table.cameras[0].pose[:2, 3])], axis=0).tolist()
     glasses = [g.model_copy(update={"x_mm": g.x_mm - x, "y_mm": g.y_mm - y}) for g in table.glasses]
@@ -46,15 +46,17 @@ def centred(table: Tabletop) -> tuple[Tabletop, tuple[float, float]]:
     cameras = [Camera(each.matrix, each.pose.copy()) for each in table.cameras]
     for camera in cameras:
         camera.pose[:2, 3] -= x, y
-    return Tabletop(table.cell, glasses, others, cameras, table.seed), (x, y)
+    return table._replace(glasses=glasses, others=others, cameras=cameras), (x, y)
 
 
 def _furnish(table: Tabletop) -> Stage:
-    (cell, glasses, others, cameras, seed), look = table, table.cell.look
+    (cell, glasses, others, cameras, seed, _), look = table, table.cell.look
     clear = [clear_glass(each, look, Chance(seed, f"glass {n}")) for n, each in enumerate(glasses)]
     solid = [opaque(each, Chance(seed, f"other {n}")) for n, each in enumerate(others)]
     focal = max(camera.matrix[0, 0] for camera in cameras)
-    mesh = Mesh([*clear, *solid], facets=int(np.clip(8 * round(math.sqrt(focal / 8)), 48, 160)))
+    mesh = Mesh(
+        table.drawn([*clear, *solid]), facets=int(np.clip(8 * round(math.sqrt(focal / 8)), 48, 160))
+    )
     room, chance = draw_room(look, Chance(seed, "room")), Chance(seed, "table")
     turn, heading, slope = chance.angle(), chance.angle(), chance.between(0, 1 / 400)
     if look.surface == "cloth":

@@ -172,7 +172,7 @@ def _open_to_room(solids: Sequence[Solid], patch: TableMap) -> Floats:
     share = np.ones(patch.planes.shape[1:], np.float32)
     for solid in solids:
         reach, height = solid.points.max(axis=0).tolist()
-        foot = float(solid.faces[0].points[1, 0])
+        foot = solid.foot_mm
         fade = min(height, reach) / 2
         columns = np.searchsorted(x, solid.x_mm + np.array([-1, 1]) * (reach + 5 * fade))
         rows = np.searchsorted(y[:, 0], solid.y_mm + np.array([-1, 1]) * (reach + 5 * fade))

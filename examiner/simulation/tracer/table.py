@@ -241,8 +241,8 @@ def marks(glasses: Sequence[Glass], look: Look, chance: Chance) -> TableMap | No
         if chance.happens(look.coasters):
             _coaster(patch, *anywhere(), chance.between(42, 52), chance)
     for glass in glasses:
-        if chance.happens(look.coasters):
-            radius = max(chance.between(42, 52), glass.width_mm * glass.base / 2 + 8)
+        if glass.pose != "lying" and not glass.lift_mm and chance.happens(look.coasters):
+            radius = max(chance.between(42, 52), glass.width_mm * (glass.base or 1) / 2 + 8)
             x, y = glass.x_mm + chance.between(-6, 6), glass.y_mm + chance.between(-6, 6)
             _coaster(patch, x, y, radius, chance)
     return patch
