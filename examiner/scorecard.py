@@ -43,7 +43,7 @@ class Failure(Record):
     """Why a picture holds no reports."""
 
     station: int
-    cause: Literal["error", "malformed", "time", "memory", "output", "crash"]
+    cause: Literal["error", "malformed", "time", "memory", "output", "crash", "cannot_sit"]
     reason: str
     traceback: str = ""
 
@@ -109,6 +109,16 @@ class GlassMarks(Record):
         return self.located_pose == self.pose if self.located_pose and self.pose else None
 
 
+class Losses(Record):
+    """The part of the stake that was not earned. `causes.causes_of` names what it is due to."""
+
+    by_cause: dict[str, float] = {}
+    on_bad_depth: dict[str, float] = {}
+    """The part of each that falls on glasses whose depth is mostly missing or the table's."""
+    readings: dict[str, int] = {}
+    """A sample of those glasses' pixels: `good`, `bad`, and how many of each the masks hold."""
+
+
 class ArrangementMarks(Record):
     family: str
     number: int
@@ -124,6 +134,8 @@ class ArrangementMarks(Record):
     invented_mm: tuple[tuple[float, float], ...] = ()
     taken_for_glasses: dict[str, int] = {}
     """By kind of object, the false and stray reports that lie mostly on one."""
+    losses: Losses | None = None
+    """None in a run that was saved without them."""
     failures: tuple[Failure, ...]
     doubt_reasons: dict[str, int]
     glasses: tuple[GlassMarks, ...]
@@ -194,6 +206,7 @@ class FamilyMarks(Breakdown):
     floor: Breakdown
     doubt_reasons: dict[str, int]
     taken_for_glasses: dict[str, int] = {}
+    causes: dict[str, float] | None = None
     coco: CocoFigures | None = None
 
 
@@ -223,6 +236,8 @@ class Overview(Record):
     overall: Summary | None = None
     """Of all families together. None in a run of format 1."""
     overall_floor: Summary | None = None
+    causes: dict[str, float] | None = None
+    """The share of a full score that each cost, the largest first. None in an older run."""
     families: dict[str, FamilyMarks]
 
     @computed_field  # type: ignore[prop-decorator]

@@ -12,16 +12,19 @@ from typer import Exit
 
 from examiner.api.batch import Batch, folder_names, numbered
 from examiner.cli import console
-from examiner.display.arrangement import run_parts
+from examiner.display.arrangement import run_halves
 from examiner.display.saving import save_table_file
-from examiner.display.scorecard import BatchRow, batch_parts, batch_rows
+from examiner.display.scorecard import BatchRow, batch_parts, batch_rows, shrink_command
 from examiner.display.text import csv_text
-from examiner.errors import Refusal, counted
+from examiner.errors import Refusal, cannot_sit, counted
 from examiner.plugins.solver import where_it_failed
 from examiner.runs.compare import TABLE, entrants_of
 from examiner.runs.saved import LOG, SCORECARD, SavedRun
 from examiner.scoring.figures import Requirement
 from examiner.scoring.summary import summarise
+
+_BRIEF_CARDS = 3
+"""In each report that a new table leads to. More would slow the command."""
 
 
 class Output(NamedTuple):
@@ -35,12 +38,12 @@ class Output(NamedTuple):
         return cls(console.one_output(**forms), [Requirement.read(each) for each in require or ()])
 
     def check(self, entries: Sequence[BatchRow]) -> None:
-        """Exit if a requirement does not hold. One that was refused meets none."""
+        """Exit if a requirement does not hold. One that has no real marks meets none."""
         unmet = [
             f"{entry.name}: {why}"
             for entry in entries
             for each in self.requirements
-            if (why := each.unmet(entry.summary) if entry.summary else f"{each.text} cannot hold.")
+            if (why := _unmet(each, entry))
         ]
         for text in unmet:
             console.note(text, "red")
@@ -63,9 +66,9 @@ class Output(NamedTuple):
             console.note(f"\nSaved in {folder}{saved}.")
             if not runs:
                 raise Exit(console.REFUSED)
-            console.note(f"To see why one lost: examine report {shlex.quote(str(runs[0].folder))}")
+            console.note(f"To see why each lost: examine report {shlex.quote(str(folder))}")
         self.check(entries)
-        flawless = all(entry.status == "marked" for entry in entries)
+        flawless = all(entry.status in ("marked", "cannot sit") for entry in entries)
         raise Exit(console.MARKED if flawless else console.FAILED)
 
     def _print_one(self, run: SavedRun, entries: Sequence[BatchRow]) -> None:
@@ -88,6 +91,7 @@ class Output(NamedTuple):
 
     def _table(self, runs: Sequence[SavedRun], entries: Sequence[BatchRow], folder: Path) -> str:
         from examiner.cli.compare import print_table
+        from examiner.display.page import REPORT, save_report
         from examiner.display.table import FILES, save_table
         from examiner.ranking.rank import make_table
 
@@ -95,10 +99,19 @@ class Output(NamedTuple):
         if not runs:
             raise Refusal("\n".join(dict.fromkeys(refused.values())))
         table = make_table(entrants_of(runs), asked_together=True)
+        for run in runs:
+            if not (run.folder / REPORT).exists():
+                save_report(run, most=_BRIEF_CARDS)
         save_table(table, refused, folder)
         if self.form != "json":
             print_table(table, refused, self.form)
         return f": {', '.join(FILES.values())}"
+
+
+def _unmet(requirement: Requirement, entry: BatchRow) -> str | None:
+    if entry.summary is None or cannot_sit(entry.notes):
+        return f"{requirement.text} cannot hold."
+    return requirement.unmet(entry.summary)
 
 
 @contextmanager
@@ -126,10 +139,17 @@ def print_run(run: SavedRun, as_json: bool) -> None:
     if as_json:
         _print_scorecard(run)
     else:
-        console.show(*run_parts(overview, run.marks(), run.settings.timing))
+        opening, rest = run_halves(overview, run.marks(), run.settings.timing)
+        console.show(*opening)
+        console.note(
+            f"\nNext, to see it in pictures: examine report {shlex.quote(str(run.folder))}"
+        )
+        if shrink := shrink_command(run):
+            console.note(f"To keep its worst failure as a test: {shrink}")
+        console.show(*rest)
     for text in overview.notes:
         console.note(text, "yellow")
-    if count := overview.failures:
+    if (count := overview.failures) and not cannot_sit(overview.notes):
         console.note(f"It failed on {counted(count, 'picture')}. First: {_first(run)}", "red")
 
 
@@ -168,6 +188,6 @@ def entry_of(name: str, run: SavedRun | Refusal) -> BatchRow:
     if isinstance(run, Refusal):
         return BatchRow(name, reason=str(run))
     overview = run.overview
-    reason = _first(run) if overview.failures else ""
+    reason = cannot_sit(overview.notes) or (_first(run) if overview.failures else "")
     summary = overview.overall or summarise(run.marks())
     return BatchRow(name, run.folder, summary, reason, overview.notes)

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from examiner.cli import console, options
 from examiner.errors import Refusal, unknown
 
+Folder = Annotated[Path, Argument(metavar="RUN", help="The folder of a run, a batch or a table.")]
 Number = Annotated[int | None, Option(metavar="N", help="Only this arrangement's card.")]
 Family = Annotated[str | None, Option(metavar="F", help="Its family, if the run has several.")]
 Figure = Annotated[
@@ -67,7 +68,7 @@ def show(
     elif csv:
         console.write(csv_text(glass_rows([marks])))
     else:
-        console.show(*arrangement_parts(overview, marks))
+        console.show(*arrangement_parts(saved.overview, marks))
     for other, number in others[:1]:
         console.note(f"\nThe run also has {other} {number}: add --family {other}")
     if figure is not None:
@@ -75,16 +76,27 @@ def show(
     output.check([BatchRow(f"{key.family} {key.number}", saved.folder, overview.overall)])
 
 
-def report(run: options.Run) -> None:
-    """Write report.html in the run's folder: one page that shows where the score was lost."""
-    from examiner.display.page import report_page
-    from examiner.display.saving import save_sealed
-    from examiner.display.text import printable
-    from examiner.migrate import is_unsealed_report
-    from examiner.runs.saved import SavedRun
+def report(run: Folder) -> None:
+    """Write report.html in the run's folder: one page that shows where the score was lost.
 
-    path = (saved := SavedRun(run)).folder / "report.html"
+    For a batch or a table, write each run's, and table.html, which leads to them.
+    """
+    from examiner.display.page import save_report
+    from examiner.display.saving import save_table_file
+    from examiner.display.table import FILES, refused_in, written
+    from examiner.display.text import printable
+    from examiner.ranking.rank import make_table
+    from examiner.runs.compare import entrants_of, runs_in
+
+    runs = runs_in([run])
     with console.progress_bar() as progress:
-        save_sealed(path, lambda: report_page(saved, progress).encode(), is_unsealed_report)
+        path, *_ = [save_report(each, progress) for each in runs]
+    if runs[0].folder not in (run, run.parent):
+        try:
+            table = make_table(entrants_of(runs), asked_together=True)
+        except Refusal as refusal:
+            raise Refusal(f"Each run's report is written, but no table. {refusal}") from None
+        path = run / FILES["html"]
+        save_table_file(path, written(table, refused_in(run), "html", run))
     console.write(printable(str(path)) + "\n")
     console.note("Open it in a browser. It needs no network.")

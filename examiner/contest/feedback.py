@@ -13,13 +13,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from examiner.contest.folder import PRACTICE, Attempt
+from examiner.contest.mistakes import mistake_in, shapes_in
 from examiner.display.card import Card
 from examiner.display.page import page_templates, worst_cards
 from examiner.display.verdict import verdicts_of
 from examiner.errors import Refusal, counted
 from examiner.exam.protocol import Exam
+from examiner.plugins.limits import Limits
 from examiner.plugins.loader import Fault
-from examiner.runs.saved import SavedRun, exam_of
+from examiner.runs.saved import SavedRun
 from examiner.scorecard import Failure
 
 _PRACTICE_CARDS = 3
@@ -29,7 +31,9 @@ _CAUSES = {
     "memory": "the memory limit was passed",
     "output": "it printed too much",
     "crash": "its process ended",
+    "cannot_sit": "it said that it cannot sit this exam",
 }
+_LIMITS = {"picture_s": "--time-limit", "load_s": "--load-limit", "memory_mb": "--memory-limit"}
 _NOT_A_SOLUTION = (
     "it must define find(picture), survey(pictures) or load(), and need no options or training"
 )
@@ -48,18 +52,40 @@ def feedback_page(attempt: Attempt, earlier: Sequence[Attempt], exam: Exam) -> s
         exam=exam.identity,
         reason=attempt.reason.removesuffix(attempt.advice).rstrip(),
         notes=[note.removesuffix(getattr(note, "advice", "")).rstrip() for note in notes],
-        file=shlex.quote(attempt.path.name),
+        command=attempt.running and _command(attempt, exam),
+        shapes=_practice_shapes(attempt),
         overview=run and run.overview,
-        verdicts=run and verdicts_of(run, exam),
+        verdicts=run and verdicts_of(run),
         cards=list(_practice_cards(attempt)),
     )
+
+
+def _command(attempt: Attempt, exam: Exam) -> str:
+    """Runs the hand-in on public arrangements, within the contest's limits."""
+    limits, usual = attempt.running or {}, vars(Limits())
+    words = ["examine run --solution", shlex.quote(attempt.path.name), "--first 0 --count 10"]
+    words += [f"--condition {exam.identity.condition}"] * bool(exam.identity.condition)
+    for name, option in _LIMITS.items():
+        if name == "picture_s" or limits[name] != usual[name]:
+            words.append(f"{option} {limits[name]:.10g}")
+    return " ".join(words)
+
+
+def _practice_shapes(attempt: Attempt) -> tuple[str, str] | None:
+    """A wrong shape and the right one. Numbers from the exam's own run could spell its answers."""
+    with suppress(Refusal):
+        for marks in SavedRun(attempt.folder / PRACTICE).marks():
+            for failure in marks.failures:
+                if failure.cause == "malformed" and (shapes := shapes_in(failure.reason)):
+                    return shapes
+    return None
 
 
 def _practice_cards(attempt: Attempt) -> Iterator[Card]:
     """The worst, without the solution's own text."""
     with suppress(Refusal):  # it sat no practice, or failed it
         run = SavedRun(attempt.folder / PRACTICE)
-        for card in worst_cards(run, exam_of(run), _PRACTICE_CARDS):
+        for card in worst_cards(run, _PRACTICE_CARDS):
             failures = tuple(
                 each.model_copy(update={"reason": _describe(each, attempt.path), "traceback": ""})
                 for each in card.marks.failures
@@ -75,7 +101,8 @@ def _describe(failure: Failure | Fault, entry: Path) -> str:
     is_pythons = isinstance(known, type) and issubclass(known, BaseException)
     error = name if is_pythons else "an exception that is not one of Python's own"
     line = _line(failure.traceback, entry)
-    return _CAUSES.get(failure.cause, error) + (f", at line {line}" if line else "")
+    mistake = mistake_in(failure.reason) if failure.cause == "malformed" else None
+    return (mistake or _CAUSES.get(failure.cause, error)) + (f", at line {line}" if line else "")
 
 
 def why_stopped(fault: Failure | Fault, entry: Path) -> str:

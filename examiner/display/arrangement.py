@@ -4,10 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import RenderableType
 
-from examiner.display.scorecard import MAIN_COUNTS, heading, scorecard_parts
-from examiner.display.text import fixed, literal, milliseconds, percent, setting_of, table
+from examiner.display.scorecard import (
+    MAIN_COUNTS,
+    cause_lines,
+    figure_parts,
+    heading,
+    opening_parts,
+)
+from examiner.display.text import fixed, literal, milliseconds, percent, table
 from examiner.runs.saved import Timing
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
+from examiner.scoring.causes import causes_of
+from examiner.simulation.glass import UNKNOWN
 
 COLUMNS = {
     "station": "Station",
@@ -29,12 +37,25 @@ _CSV = (
     *("height_mm", "place_mm", "floor_place_mm", "place_excess_mm", "width_error_mm"),
     *("height_error_mm", "coverage", "spill", "iou", "pixels"),
     *("located_x_mm", "located_y_mm", "located_error_mm", "located_sd_mm"),
+    *("pose", "located_pose"),
 )
 _TRUTH = ("x_mm", "y_mm", "width_mm", "height_mm")
 
 
 def score_of(marks: ArrangementMarks) -> float | None:
     return marks.earnings / marks.stake if marks.stake else None
+
+
+def worst_first(marks: ArrangementMarks) -> tuple[float, int, float]:
+    """A key to sort by."""
+    score = score_of(marks)
+    worst_place_mm = max((glass.place_mm or 0 for glass in marks.glasses), default=0)
+    return 1 if score is None else score, -marks.counts.failures, -worst_place_mm
+
+
+def causes_in(marks: ArrangementMarks, overview: Overview) -> dict[str, float]:
+    """As shares of its own full score. The whole run decides whether the depth is to blame."""
+    return causes_of(marks.losses, "depth" in (overview.causes or ()), marks.stake) or {}
 
 
 def outlined_of(marks: ArrangementMarks) -> str:
@@ -59,21 +80,31 @@ def measure_of(glass: GlassMarks, name: str, mm_places: int = 1) -> str:
 
 def run_parts(
     overview: Overview, marks: Iterator[ArrangementMarks], timing: Timing | None
-) -> Iterator[RenderableType]:
+) -> list[RenderableType]:
     """The scorecard; or, for an exam of one arrangement, its card."""
+    opening, rest = run_halves(overview, marks, timing)
+    return opening + rest
+
+
+def run_halves(
+    overview: Overview, marks: Iterator[ArrangementMarks], timing: Timing | None
+) -> tuple[list[RenderableType], list[RenderableType]]:
+    """The same, parted where a command says what to do next."""
     if overview.exam.count == 1:
-        yield from arrangement_parts(overview, next(marks))
-        return
-    yield from scorecard_parts(overview)
+        return [*arrangement_parts(overview, next(marks))], []
+    rest = [*figure_parts(overview)]
     if timing and timing.median_s is not None:
         median, p95 = milliseconds(timing.median_s), milliseconds(timing.p95_s)
-        yield f"A picture's time on the clock: median {median} ms, 95th percentile {p95} ms"
+        rest.append(f"A picture's time on the clock: median {median} ms, 95th percentile {p95} ms")
+    return opening_parts(overview), rest
 
 
 def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[RenderableType]:
     """The card in a terminal: its counts, and a row for each glass."""
-    which = f"{marks.family} {marks.number} ({marks.kind})"
-    yield heading(overview, ", ".join([which, *setting_of(overview.exam)]))
+    files = [glass.truth["picture"] for glass in marks.glasses if "picture" in glass.truth]
+    about = ", ".join([*files[:1], *[marks.kind] * (marks.kind != UNKNOWN)])
+    which = f"Arrangement: {marks.family} {marks.number}" + f" ({about})" * bool(about)
+    yield heading(overview, which)
     yield from filter(None, [outlined_of(marks)])
     counts = [
         f"{name.replace('_', ' ')} {count}"
@@ -81,6 +112,7 @@ def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[R
         if name != "outlined" and (count or name in MAIN_COUNTS)
     ]
     yield f"{', '.join(counts)}; score {percent(score_of(marks))}{'%' * bool(marks.stake)}"
+    yield from cause_lines(causes_in(marks, overview))
     if marks.glasses:
         glasses = table(*_HEADS, left=0)
         glasses.add_column("", overflow="fold")
@@ -100,6 +132,8 @@ def arrangement_parts(overview: Overview, marks: ArrangementMarks) -> Iterator[R
 def _flags(glass: GlassMarks, kind: str) -> Iterator[str]:
     if glass.kind != kind:
         yield glass.kind
+    if glass.pose not in (None, "upright"):
+        yield str(glass.pose)
     if glass.status != "found":
         yield f"{glass.status} (shows {'/'.join(map(str, glass.visible_pixels))} px)"
     for name in ("merged", "split", "fallback", "unplaced", "cut_off"):

@@ -4,6 +4,7 @@ The figures are always the saved marks'. A cause is named only if a test here be
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -17,6 +18,18 @@ from examiner.scorecard import GlassMarks
 from examiner.scoring.mark import Marker
 from examiner.scoring.match import EARNS_OVER_IOU, Match, touches_border
 
+_FAULTS = {
+    "fat": "too fat a mask",
+    "thin": "too thin a mask",
+    "foot": "the lower part left out",
+    "shifted": "a shifted mask",
+    "merged": "merging",
+    "border": "a wrong border with another glass",
+    "objects": "another object in its mask",
+    "surplus": "being split",
+    "hidden": "hidden parts left out",
+}
+
 
 class Evidence:
     """One station's picture, with its reports as the marking matches them to the glasses."""
@@ -24,6 +37,7 @@ class Evidence:
     def __init__(self, marker: Marker, station: int, answer: Answer, matches: list[Match]) -> None:
         self.station, self.answer, self.matches = station, answer, matches
         self.scene, self.contract, self.placer = marker.scene, marker.contract, marker.placer
+        self.causes = marker.causes
         self.view = self.scene.views[station - 1]
         self.ids, self.grey = self.view.truth.ids, self.view.observed.grey_picture()
         matched = {each.report for each in matches}
@@ -87,6 +101,15 @@ def remarks_on(glass: GlassMarks, pictures: Sequence[Evidence], located: bool) -
         yield f"The score is lowered by {counted(glass.surplus, 'extra report')} of it."
     if glass.misread:
         yield "Its depth looks misread: most readings lie on the table or beside it."
+
+
+def why_it_lost(glass: GlassMarks, pictures: Sequence[Evidence]) -> Iterator[str]:
+    """The faults of the mask that it earns by, each with its share of the glass's point."""
+    matches = [each for picture in pictures for each in picture.matches]
+    parts = Counter(pictures[0].causes.of_glass(glass, matches, ())).most_common()
+    faults = [f"{_FAULTS[c]} ({percent(n, 0)}%)" for c, n in parts if c in _FAULTS and n >= 0.01]
+    if faults:
+        yield f"It loses by {', '.join(faults)}."
 
 
 def glasses_named(numbers: Iterable[int]) -> str:

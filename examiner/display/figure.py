@@ -52,7 +52,7 @@ def _draw_card(card: Card, whose: str) -> Figure:
     figure, marks = Figure(), card.marks
     sheet = figure.add_axes((0, 0, 1, 1))
     sheet.set_axis_off()
-    title = _clipped(f"{marks.family} {marks.number}, {marks.kind}: {whose}", 60)
+    title = _clipped(f"{card.name}, {marks.kind}: {whose}", 60)
     score = ["table right" * bool(marks.right), outlined_of(marks)]
     score.append(f"score {percent(score_of(marks))}")
     _write(sheet, _LEFT, 0.2, title, size=13, weight="bold")
@@ -117,7 +117,7 @@ def _panel(sheet: Axes, panel: Panel, left: float, top: float, height: float) ->
     draw_shapes(axes, panel.shapes)
     axes.spines[:].set(visible=panel.chosen, color=ACCENT, linewidth=2)
     caption = textwrap.fill(printable(panel.caption), 46, max_lines=3, placeholder=" …")
-    _write(sheet, left, top + height + 0.06, panel.title, weight="bold")
+    _write(sheet, left, top + height + 0.06, _clipped(panel.title, 34), weight="bold")
     _write(sheet, left, top + height + 0.23, caption, color=QUIET, size=8.5)
 
 

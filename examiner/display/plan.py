@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from examiner.simulation.cell import Zone
+from examiner.simulation.glass import Glass
 
 WIDTH, HEIGHT = 320, 240
-_MARGIN = 16
+_MARGIN, _PIXELS_A_MM = 16, 4
 _TRIANGLE = ((0, -5), (5, 4), (-5, 4), (0, -5))
 _SIDES = ((0, -12), (0, 12), (12, 0), (-12, 0))
 _CROSS = ((0, 0), (-4, -4), (4, 4), (0, 0), (-4, 4), (4, -4))
@@ -30,6 +31,8 @@ class Spot(NamedTuple):
     true: Point | None
     radius: float
     reported: Point | None = None
+    outline: Sequence[Point] = ()
+    """Drawn in place of the circle, for what is not round from above."""
 
 
 class Shape(NamedTuple):
@@ -46,6 +49,7 @@ def plan_of(stations: Sequence[Point], spots: Sequence[Spot], zone: Zone | None)
     ends = ((0, 0), (0, 1), (1, 1), (1, 0), (0, 0))
     corners = [(zone.x_mm[i], zone.y_mm[j]) for i, j in ends] if zone else []
     rims = [_moved(s.true, r, r) for s in spots if s.true for r in (-s.radius, s.radius)]
+    rims += [point for spot in spots for point in spot.outline]
     points = np.array([*stations, *corners, *rims, *(s.reported for s in spots if s.reported)])
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
     room = np.subtract((HEIGHT, WIDTH), 2 * _MARGIN)
@@ -56,7 +60,11 @@ def plan_of(stations: Sequence[Point], spots: Sequence[Spot], zone: Zone | None)
         return _moved((WIDTH / 2, HEIGHT / 2), -y, -x)
 
     shapes = [Shape("area", [*map(on_sheet, corners)])] if corners else []
-    shapes += [Shape(s.style, [on_sheet(s.true)], s.radius * scale or 6) for s in spots if s.true]
+    for spot in spots:
+        if spot.outline:
+            shapes.append(Shape(spot.style, [*map(on_sheet, (*spot.outline, spot.outline[0]))]))
+        elif spot.true:
+            shapes.append(Shape(spot.style, [on_sheet(spot.true)], spot.radius * scale or 6))
     for number, at in enumerate(map(on_sheet, stations), 1):
         shapes.append(Shape("station", [_moved(at, *step) for step in _TRIANGLE]))
         shapes.append(Shape("faint", [_moved(at, 0, 12)], words=f"S{number}"))
@@ -72,6 +80,20 @@ def plan_of(stations: Sequence[Point], spots: Sequence[Spot], zone: Zone | None)
             tries = [_moved(on_sheet(place), *step) for step in steps]
             shapes.append(label(spot.name, style, tries, shapes, 11))
     return shapes + _ruler(scale)
+
+
+def from_above(glass: Glass) -> list[Point]:
+    """Its outline with handle and stem, to about half a millimetre."""
+    import cv2
+
+    vertices, faces = glass.mesh_mm()
+    corner = vertices[:, :2].min(axis=0) - 1
+    pixels = np.rint(_PIXELS_A_MM * (vertices[:, :2] - corner)).astype(np.int32)
+    sheet = np.zeros(pixels.max(axis=0)[::-1] + 2, np.uint8)
+    cv2.polylines(sheet, list(pixels[faces]), isClosed=True, color=[1])
+    contours, _ = cv2.findContours(sheet, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    outer = cv2.approxPolyDP(max(contours, key=len), 2, closed=True)
+    return [(x, y) for x, y in (outer[:, 0] / _PIXELS_A_MM + corner).tolist()]
 
 
 def label(

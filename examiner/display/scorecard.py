@@ -1,5 +1,6 @@
 """Scorecards in a terminal: one in full beside its floor, or a row for each of a batch."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,40 +12,94 @@ from rich.text import Text
 
 from examiner.display import text
 from examiner.display.text import NOTHING, Grid, literal, percent, shown, titled
-from examiner.errors import counted
+from examiner.errors import cannot_sit, counted
+from examiner.runs.saved import SavedRun
 from examiner.scorecard import Counts, FamilyMarks, Overview, Summary
+from examiner.scoring.causes import CAUSES
 from examiner.scoring.figures import FIGURES
 from examiner.scoring.summary import BLOCK
 
 MAIN_COUNTS = ("put_out", "outlined", "found", "missed", "merged", "split", "false")
 _LEADING = ("score", "outlined", "found", "placed", "right")
 _MEASURES = ("place_mm", "width_error_mm", "height_error_mm", "coverage", "spill")
+_MEANINGS = {
+    "floor": "what perfect masks get",
+    "outlined": "its mask earned points",
+    "found": "it has a mask, however poor",
+    "placed": "located within {} mm",
+    "tables right": "all placed, and no place invented",
+    "split": "a glass with several masks",
+    "fallback": "measured at a farther station",
+    "coverage": "the share of a glass in its mask",
+    "spill": "the share of a mask off its glass",
+}
 _MOST_LISTED, _MOST_REASON = 5, 400
 
 
-def heading(overview: Overview, exam: str | None = None) -> Text:
-    options = " ".join(f"{key}={value}" for key, value in overview.solution.options.items())
-    name = literal(f"{overview.solution.name} {options}".strip(), "bold")
-    line = Text.assemble(name, literal(f" on {exam or text.describe_exam(overview.exam)}"))
+def heading(overview: Overview, which: str) -> Text:
+    """Who was examined, on which arrangements, and what those show."""
+    exam, options = overview.exam, [f"{k}={v}" for k, v in overview.solution.options.items()]
+    setting = text.setting_of(exam) + ([f"secret {exam.secret[:8]}"] if exam.secret else [])
+    seen = text.what_is_seen(exam) + f" ({', '.join(setting)})" * bool(setting)
+    lines = [
+        Text.assemble("Solution: ", literal(" ".join([overview.solution.name, *options]), "bold")),
+        literal(f"Exam: {seen}"),
+        literal(which),
+    ]
     if (contract := text.describe_contract(overview.contract)) != "standard":
-        line.append(f"\nContract: {contract}")
-    return line
+        lines.append(literal(f"Contract: {contract}"))
+    return Text("\n").join(lines)
 
 
-def scorecard_parts(overview: Overview) -> Iterator[RenderableType]:
+def cause_lines(causes: Mapping[str, float] | None) -> Iterator[Text]:
+    """Each cause after the points that it cost."""
+    named = [(share, CAUSES[cause]) for cause, share in (causes or {}).items()]
+    if len(named) > _MOST_LISTED + 1:
+        named[_MOST_LISTED:] = [(sum(share for share, _ in named[_MOST_LISTED:]), "Other causes")]
+    if named:
+        yield literal("Points lost, and why:")
+    yield from (literal(f"{text.points(share):>7}  {words}") for share, words in named)
+
+
+def opening_parts(overview: Overview) -> list[RenderableType]:
+    """What was examined, the score, and where the other points went."""
+    floor = overview.overall_floor
+    score = literal(f"Score: {percent(overview.score)} of 100", "bold")
+    perfect = f" (perfect masks: {percent(floor.score)})" if floor else ""
+    verdict = Text("\n").join([Text.assemble(score, perfect), *cause_lines(overview.causes)])
+    spans = f"{counted(overview.exam.count, 'arrangement')}: {text.describe_spans(overview.exam)}"
+    return text.spaced([heading(overview, spans), verdict])
+
+
+def figure_parts(overview: Overview) -> Iterator[RenderableType]:
     families = overview.families
-    grids = [grid for grid in (_by_kind(families), _by_visibility(overview)) if grid.rows]
-    yield from text.spaced([heading(overview), _beside_floor(families), *grids])
+    grids = _by(families, "kind"), _by(families, "pose"), _by_visibility(overview)
+    yield ""
+    yield from text.spaced([_beside_floor(overview), *(g for g in grids if g.rows)])
     if lines := list(_last_lines(overview)):
         yield ""
         yield from map(literal, lines)
+
+
+def shrink_command(run: SavedRun) -> str | None:
+    """None unless the run lost points, on pictures of ours, by a solution that can run again."""
+    asked, is_drawn = run.settings.request or {}, run.settings.exam.cell
+    if (
+        is_drawn
+        and asked.get("solution")
+        and run.overview.causes
+        and not cannot_sit(run.overview.notes)
+    ):
+        return f"examine shrink {shlex.quote(str(run.folder))} --out case.json"
+    return None
 
 
 def _cells(summary: Summary, figures: Iterable[str]) -> list[str]:
     return [shown(FIGURES[name].of(summary), name) for name in figures]
 
 
-def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
+def _beside_floor(overview: Overview) -> Table:
+    families, tolerance_mm = overview.families, overview.contract.place_tolerance_mm
     made = text.table("", *(each for name in families for each in (f"{name}\nsolution", "\nfloor")))
     for column in made.columns[2::2]:
         column.style = "dim"
@@ -56,7 +111,7 @@ def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
             cells = (shown(value, name) for value in values)
             made.add_row(label, *cells, style="bold" if name == "score" else None)
 
-    for name in _LEADING:
+    for name in (*_LEADING, *["pose_right"] * any(each.by_pose for each in columns)):
         row(titled(name), name)
     for name in Counts.model_fields:
         counts = [getattr(summary.counts, name) for summary in columns]
@@ -69,20 +124,32 @@ def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
             row("  worst", name, worst=True)
         if name == "place_mm":
             row("  mean over paired floor", "mean_place_excess_mm")
+    labels = {str(label).split()[0] for label in made.columns[0].cells} | {"floor"}
+    key = [f"{word}: {meaning}" for word, meaning in _MEANINGS.items() if word.split()[0] in labels]
+    made.caption, made.caption_justify = "; ".join(key).format(f"{tolerance_mm:g}") + ".", "left"
+    made.caption_style = "dim"
     return made
 
 
-def _by_kind(families: Mapping[str, FamilyMarks]) -> Grid:
+def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:
+    """A row for each kind or pose of glass."""
+    shares = ("score", *["placed", "pose_right"] * (what == "pose"))
     medians, rows = ("place_mm", "floor_place_mm", "coverage", "spill"), []
     for name, family in families.items():
-        for index, (kind, s) in enumerate(family.by_kind.items()):
+        for index, (group, s) in enumerate(with_glasses(getattr(family, f"by_{what}")).items()):
             c = s.counts
             outlined = NOTHING if c.outlined is None else str(c.outlined)
             counts = outlined, f"{c.found}/{c.put_out - c.ignored}", str(c.merged)
-            who = "" if index else name, kind
-            rows.append([*who, percent(s.score), *counts, *_cells(s, medians)])
-    headers = ["", "", titled("score"), "outlined", "found", "merged", *map(titled, medians)]
-    return Grid(headers, rows, 2, "By kind (medians)").pruned()
+            who = "" if index else name, group
+            rows.append([*who, *_cells(s, shares), *counts, *_cells(s, medians)])
+    headers = ["", "", *map(titled, shares), "outlined", "found", "merged", *map(titled, medians)]
+    says_more = len(rows) > len(families)
+    return Grid(headers, rows * says_more, 2, f"By {what} (medians)").pruned()
+
+
+def with_glasses(groups: Mapping[str, Summary]) -> dict[str, Summary]:
+    """Those that hold a glass that counts. "mixed" may hold false reports alone."""
+    return {name: s for name, s in groups.items() if s.counts.put_out > s.counts.ignored}
 
 
 def _by_visibility(overview: Overview) -> Grid:
@@ -109,7 +176,6 @@ def _last_lines(overview: Overview) -> Iterator[str]:
         taken.update(family.taken_for_glasses)
         doubts.update(family.doubt_reasons)
     lists = {
-        "Score % on the whole exam": [percent(overview.score)] * (len(overview.families) > 1),
         f"Score % over blocks of {BLOCK}": blocks,
         "COCO AP/50/75": coco,
         "Taken for glasses": [f"{kind} ×{n:,}" for kind, n in taken.most_common(_MOST_LISTED)],
@@ -134,6 +200,8 @@ class BatchRow:
     def status(self) -> str:
         if self.summary is None:
             return "refused"
+        if cannot_sit(self.notes):
+            return "cannot sit"
         return "failures" if self.summary.counts.failures else "marked"
 
 
@@ -148,7 +216,7 @@ def batch_parts(batch: Sequence[BatchRow]) -> Iterator[RenderableType]:
             cells = [*_cells(s, shares), *numbers, *_cells(s, medians)]
             what = f"failed on {counted(s.counts.failures, 'picture')}, first with:"
         rows.append([row.name, *cells])
-        if row.reason:
+        if row.reason and row.status != "cannot sit":  # that is said with the notes
             first_line = row.reason.splitlines()[0][:_MOST_REASON]
             reasons.append(literal(f"{row.name} {what} {first_line}"))
     yield from text.spaced([Grid(headers, rows).pruned(), *reasons])

@@ -57,6 +57,11 @@ def percent(share: float | None, places: int = 1) -> str:
     return fixed(None if share is None else 100 * share, places)
 
 
+def points(share: float) -> str:
+    """A loss, out of 100. None is so small that it shows as 0."""
+    return percent(share) if share >= 0.0005 else "< 0.1"
+
+
 def shown(value: float | None, figure: str, mm_places: int = 1) -> str:
     """A value of one of `FIGURES`, in its unit."""
     return fixed(value, mm_places) if FIGURES[figure].unit == "mm" else percent(value)
@@ -74,6 +79,19 @@ def milliseconds(seconds: float | None) -> str:
 def describe_exam(exam: ExamIdentity) -> str:
     words = [describe_spans(exam), *(setting_of(exam) if exam.cell else ["pictures from a folder"])]
     return ", ".join([*words, f"secret {exam.secret[:8]}"] if exam.secret else words)
+
+
+def what_is_seen(exam: ExamIdentity) -> str:
+    """What a solution meets, such as "opaque glasses and perfect depth"."""
+    if (cell := exam.cell) is None:
+        return "pictures from a folder"
+    clear = cell.uses("look")
+    glasses = "clear glasses" if clear else "opaque glasses"
+    glasses += " among other objects" * cell.uses("clutter")
+    if not cell.camera.depth:
+        return f"{glasses} and no depth"
+    depth = "a stereo camera's" if clear else "noisy" if cell.uses("sensor") else "perfect"
+    return f"{glasses} and {depth} depth"
 
 
 def setting_of(exam: ExamIdentity) -> list[str]:

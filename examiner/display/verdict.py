@@ -1,29 +1,27 @@
-"""The top of the report: where each family's points went, and its two scatter charts.
+"""What a report says of each family beyond its figures: the masks' fit, and two scatter charts.
 
 The charts have square-root scales: most glasses lie close to perfect, where the detail is wanted.
 """
 
 import math
 from array import array
-from collections import Counter, defaultdict
-from functools import cache
+from collections import Counter
 from itertools import count
 
 import numpy as np
 
-from examiner.answers import Answers
+from examiner.display.scorecard import with_glasses
 from examiner.display.text import percent
-from examiner.exam.protocol import Exam
 from examiner.ranking.bootstrap import Values
 from examiner.runs.saved import SavedRun
-from examiner.scorecard import ArrangementMarks, Breakdown
-from examiner.scoring.causes import CAUSES, Matches, losses
-from examiner.scoring.mark import Marker
+from examiner.scorecard import ArrangementMarks, Breakdown, FamilyMarks
 
 SIDE = 260
 """Of a chart's plotted square, in the page's SVG units."""
 CLOSE = 0.1
 """A mask fits closely if it loses and spills no more than this share."""
+_SLIGHT = 0.01
+"""Of the score. A fault that costs less is not worth a word."""
 _CHARTED = ("coverage", "spill", "floor_place_mm", "place_mm")
 
 Dots = list[tuple[int, int, float]]
@@ -35,24 +33,16 @@ class Verdict:
 
     def __init__(self) -> None:
         self.failures: Counter[str] = Counter()
-        self.misread = self._stake = 0
-        self._lost: defaultdict[str, float] = defaultdict(float)
+        self.misread = 0
         self._measures = array("d")
 
-    def add(self, marks: ArrangementMarks, matches: Matches) -> None:
-        self._stake += marks.stake
-        for cause, part in losses(marks, matches).items():
-            self._lost[cause] += part
+    def add(self, marks: ArrangementMarks) -> None:
         self.failures.update(failure.reason for failure in marks.failures)
         for glass in marks.glasses:
             self.misread += bool(glass.misread)
             if glass.status == "found":
                 values = (getattr(glass, name) for name in _CHARTED)
                 self._measures.extend(math.nan if value is None else value for value in values)
-
-    def losses(self) -> list[tuple[str, float]]:
-        """Each cause with its share of a full score, the largest first. The score is the rest."""
-        return [(CAUSES[c], part / self._stake) for c, part in Counter(self._lost).most_common()]
 
     def fit(self) -> tuple[Dots, Counter[tuple[bool, bool]]]:
         """Spill against what is lost, and the glasses by whether they lose and spill too much."""
@@ -72,26 +62,29 @@ class Verdict:
         return _dots(errors / top), top, len(errors), errors[:, 0].mean(), errors[:, 1].mean()
 
 
-def verdicts_of(run: SavedRun, exam: Exam) -> dict[str, Verdict]:
-    """By family. A scene is drawn again only where the cause of a loss needs its masks."""
+def verdicts_of(run: SavedRun) -> dict[str, Verdict]:
+    """By family."""
     verdicts = {family: Verdict() for family in run.overview.families}
-
-    def matches(answers: Answers) -> Matches:
-        contract = run.settings.contract
-        return cache(lambda: Marker(exam.scene(answers.key), contract).matches(answers.pictures))
-
-    for marks, answers in zip(run.marks(), run.answers(), strict=True):
-        verdicts[marks.family].add(marks, matches(answers))
+    for marks in run.marks():
+        verdicts[marks.family].add(marks)
     return verdicts
+
+
+def leaning(family: FamilyMarks) -> str:
+    """Such as "too fat". It goes by the causes, as merging too brings spill. Empty if unclear."""
+    causes = Counter(family.causes or {})
+    fat, thin = causes["fat"], causes["thin"]
+    if max(fat, thin) < _SLIGHT:
+        is_close = min(family.coverage.median or 0, 1 - (family.spill.median or 0)) > 1 - _SLIGHT
+        return "neither too fat nor too thin" * (is_close and family.causes is not None)
+    if 2 * min(fat, thin) > max(fat, thin):
+        return "too fat in places and too thin in others"
+    return "too fat" if fat > thin else "too thin"
 
 
 def worst_kind(family: Breakdown) -> str | None:
     """The kind of glass with the lowest score. None if all show the same score."""
-    scores = {
-        kind: summary.score
-        for kind, summary in family.by_kind.items()
-        if summary.score is not None and summary.counts.put_out > summary.counts.ignored
-    }
+    scores = {kind: each.score or 0 for kind, each in with_glasses(family.by_kind).items()}
     differ = len(set(map(percent, scores.values()))) > 1
     return min(scores, key=scores.__getitem__) if differ else None
 

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import reduce
 from importlib.metadata import PackageNotFoundError, version
 from typing import NamedTuple
 
@@ -19,7 +20,15 @@ import examiner
 from examiner.answers import Answer
 from examiner.identity import ExamIdentity
 from examiner.scene import Key
-from examiner.scorecard import ArrangementMarks, Failure, FamilyMarks, Overview, SolutionIdentity
+from examiner.scorecard import (
+    ArrangementMarks,
+    Failure,
+    FamilyMarks,
+    Losses,
+    Overview,
+    SolutionIdentity,
+)
+from examiner.scoring.causes import added, causes_of, trusts_depth
 from examiner.scoring.coco import CocoPicture, CocoTally
 from examiner.scoring.contract import Contract, is_under
 from examiner.scoring.mark import Labels, Marker
@@ -37,6 +46,7 @@ class MarkedScene(NamedTuple):
     floor: Entry
     doubts: dict[str, int]
     taken_for_glasses: dict[str, int]
+    losses: Losses | None
     unsure: int
     """The number of reports with a low confidence."""
     coco: list[CocoPicture]
@@ -69,6 +79,7 @@ class MarkedScene(NamedTuple):
             floor,
             marks.doubt_reasons,
             marks.taken_for_glasses,
+            marks.losses,
             sum([is_under(r.confidence, LOW_CONFIDENCE) for a in answers for r in a.reports]),
             [_coco_picture(answer, true, contract) for answer, true in pairs],
             [answer.failure for answer in answers],
@@ -98,6 +109,7 @@ class _FamilySums:
         self.marks, self.floor, self.coco = Tally(), Tally(), CocoTally()
         self.doubts: Counter[str] = Counter()
         self.taken: Counter[str] = Counter()
+        self.losses: Losses | None = Losses()
 
 
 class Evaluation:
@@ -115,6 +127,7 @@ class Evaluation:
         family.marks.add(marked.marks, family.count)
         family.floor.add(marked.floor, family.count)
         family.count += 1
+        family.losses = added(family.losses, marked.losses)
         if marked.doubts or marked.taken_for_glasses:
             family.doubts.update(marked.doubts)
             family.taken.update(marked.taken_for_glasses)
@@ -126,8 +139,10 @@ class Evaluation:
 
     def overview(self, solution: SolutionIdentity, notes: Iterable[str] = ()) -> Overview:
         """Call it once, when every arrangement has been added."""
-        families = {name: self._figures(family) for name, family in self._families.items()}
         overall = joined(family.marks for family in self._families.values()).summary()
+        losses = reduce(added, (family.losses for family in self._families.values()))
+        by_depth = bool(losses and trusts_depth(losses, overall.score))
+        families = {name: self._figures(f, by_depth) for name, f in self._families.items()}
         floor = joined(family.floor for family in self._families.values())
         overall_floor = floor.summary()
         notes = (
@@ -142,12 +157,15 @@ class Evaluation:
             versions=versions(self.exam),
             overall=overall,
             overall_floor=overall_floor,
+            causes=causes_of(losses, by_depth, overall.stake),
             families=families,
         ).model_copy(update={"notes": notes})  # validation would drop their types
 
-    def _figures(self, family: _FamilySums) -> FamilyMarks:
+    def _figures(self, family: _FamilySums, by_depth: bool) -> FamilyMarks:
+        own = family.marks.breakdown()
         return FamilyMarks(
-            **vars(family.marks.breakdown()),
+            **vars(own),
+            causes=causes_of(family.losses, by_depth, own.stake),
             floor=family.floor.breakdown(),
             doubt_reasons=dict(sorted(family.doubts.items())),
             taken_for_glasses=dict(sorted(family.taken.items())),

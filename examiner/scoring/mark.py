@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from examiner.answers import Answer, CodedReport
 from examiner.scene import Scene, TrueGlass
 from examiner.scorecard import ArrangementMarks, Counts, GlassMarks
+from examiner.scoring.causes import Causes
 from examiner.scoring.contract import Contract
 from examiner.scoring.match import Match, PictureMatches, PictureTruth, match
 from examiner.scoring.places import Placer
@@ -42,6 +43,7 @@ class Marker:
         count = len(scene.glasses)
         self.pictures = [PictureTruth(view, n, count) for n, view in enumerate(scene.views, 1)]
         self.placer = Placer(scene, self.pictures, contract)
+        self.causes = Causes(scene, self.pictures, contract, locate)
 
     @cached_property
     def perfect(self) -> list[dict[int, CodedReport]]:
@@ -109,7 +111,13 @@ class Marker:
         failures = tuple(answer.failure for answer in answers if answer.failure)
         counted = [glass for glass in glasses if glass.status != "ignored"]
         # The score is the same whatever `keep` is, so it takes false reports before any fusing.
-        needless = len(false) + len(surplus | strays)
+        amiss = {*false, *strays}
+        needless = {
+            each: each.other_under() if each in amiss else None
+            for each in matches
+            if each in amiss or each in surplus
+        }
+        taken = Counter(self.scene.others[n - 1] for n in needless.values() if n)
         return ArrangementMarks(
             family=self.scene.key.family,
             number=self.scene.key.number,
@@ -124,11 +132,12 @@ class Marker:
                 failures=len(failures),
             ),
             earnings=math.fsum(glass.earned for glass in glasses),
-            stake=len(counted) + needless,
+            stake=len(counted) + len(needless),
             strays_in_stake=len(strays - surplus),
             right=not invented and all(g.placed for g in counted) if self._has_places else None,
             invented_mm=tuple(place[:2] for place in invented),
-            taken_for_glasses=self._taken_for_glasses([*false, *strays]),
+            taken_for_glasses=dict(sorted(taken.items())),
+            losses=self.causes.losses(glasses, matches, needless, {f.station for f in failures}),
             failures=failures,
             doubt_reasons=dict(sorted(Counter(doubts).items())) if doubts else {},
             glasses=tuple(glasses),
@@ -210,12 +219,6 @@ class Marker:
             split=len(chosen) > 1,
             **marks,
         )
-
-    def _taken_for_glasses(self, needless: Sequence[Match]) -> dict[str, int]:
-        if not self.scene.others:
-            return {}
-        numbers = filter(None, map(Match.other_under, needless))
-        return dict(sorted(Counter(self.scene.others[n - 1] for n in numbers).items()))
 
 
 def _one_for_each(

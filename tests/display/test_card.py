@@ -1,5 +1,6 @@
 """Cards of scenes painted from rectangles, so that every pixel can be counted by hand."""
 
+import functools
 import itertools
 import math
 from dataclasses import replace
@@ -16,7 +17,7 @@ from examiner.display.paint import COLOURS
 from examiner.display.verdict import Verdict, worst_kind
 from examiner.scene import Observation
 from examiner.scorecard import Failure
-from examiner.scoring.causes import CAUSES
+from examiner.scoring.causes import added, causes_of
 from examiner.scoring.mark import Marker
 from examiner.scoring.summary import Entry, Tally
 from support.painted import SHAPE, box, scene
@@ -40,28 +41,31 @@ def marked(painted, at, failed=None, **clauses):
         Marker(painted, contract, locate=False),
         Answers(**painted.key._asdict(), pictures=pictures),
     )
-    return SimpleNamespace(
-        answers=answers, marks=marker.mark(pictures), matches=lambda: marker.matches(pictures)
-    )
+    return SimpleNamespace(answers=answers, marks=marker.mark(pictures))
 
 
 def card(painted, at, failed=None, **clauses):
-    made, exam = marked(painted, at, failed, **clauses), SimpleNamespace(cell=None)
-    return make_card(painted, made.marks, made.answers, Contract(**clauses), exam)
+    made = marked(painted, at, failed, **clauses)
+    return make_card(painted, made.marks, made.answers, overview(**clauses))
+
+
+def overview(**clauses):
+    exam = SimpleNamespace(cell=None)
+    return SimpleNamespace(contract=Contract(**clauses), exam=exam, causes={})
 
 
 def verdict_on(*cases, **clauses):
     """Each case is the first arguments of `marked`."""
     verdict = Verdict()
     for case in cases:
-        made = marked(*case, **clauses)
-        verdict.add(made.marks, made.matches)
+        verdict.add(marked(*case, **clauses).marks)
     return verdict
 
 
-def losses(verdict):
-    names = {words: name for name, words in CAUSES.items()}
-    return {names[cause]: share for cause, share in verdict.losses()}
+def losses(*cases, **clauses):
+    marks = [marked(*case, **clauses).marks for case in cases]
+    summed = functools.reduce(added, (each.losses for each in marks))
+    return causes_of(summed, False, sum(each.stake for each in marks))
 
 
 def observing(painted, observation):
@@ -134,8 +138,8 @@ def test_the_last_glass_is_told_what_happened_to_it(made, words):
 
 
 def test_a_report_that_earned_but_was_fused_away_is_said_to_be():
-    made, contract = marked(SLIVER, {1: [A], 2: [A]}), Contract(keep="by-place")  # kept at 2
-    drawn = make_card(SLIVER, made.marks, made.answers, contract, SimpleNamespace(cell=None))
+    made = marked(SLIVER, {1: [A], 2: [A]})  # kept at 2
+    drawn = make_card(SLIVER, made.marks, made.answers, overview(keep="by-place"))
     assert "at station 1, which fusing by place did not keep" in drawn.rows[0].remarks
 
 
@@ -175,12 +179,14 @@ def test_the_plan_is_to_scale_and_lies_as_the_standard_pictures_do():
 
 @pytest.mark.parametrize("keep", ["nearest-reporting", "by-place"])
 def test_the_losses_name_their_causes_and_add_up_with_the_score(keep):
-    answers = ({2: [LEFT, RIGHT]}, {2: [RIGHT]}, {1: [A]}, {2: [TABLE, TABLE]}, {2: [A]})
+    core = box(13, 27, 13, 27)
+    answers = ({2: [LEFT, RIGHT]}, {2: [core]}, {1: [A]}, {2: [TABLE, TABLE]}, {2: [A]})
     cases = [(ONE, at) for at in answers] + [(ONE, {}, 2), (scene([0], {}), {})]
     cases += [(ONE, {1: [A | box(30, 60, 0, 40)], 2: [A]}), (TWO, {2: [A | B]})]
-    lost = dict.fromkeys(CAUSES, 1) | {"inexact": 0.4, "false": 2, "merged": 1 + 3 / 7}
+    lost = dict.fromkeys(("thin", "elsewhere", "missed", "failed", "unseen", "fat"), 1)
+    lost |= {"surplus": 1.4, "false": 2, "merged": 1 + 3 / 7}
     stake = 14  # 10 glasses, 2 false, 1 stray, 1 surplus
-    assert losses(verdict_on(*cases, keep=keep)) == pytest.approx(
+    assert losses(*cases, keep=keep) == pytest.approx(
         {name: points / stake for name, points in lost.items()}
     )
     earned = sum(marked(*case, keep=keep).marks.earnings for case in cases)
@@ -202,18 +208,18 @@ def test_one_mask_over_three_glasses_is_painted_and_blamed_as_merging():
         *["It was due at station 2, where glass 1's mask took 100% of it."] * 2,
     ]
     assert "Its mask is merged with glasses 2, 3." in made.rows[0].remarks
-    assert losses(verdict_on((THREE, at))) == {"merged": 1}
+    assert losses((THREE, at)) == {"merged": 1}
 
 
 @pytest.mark.parametrize("extent", ["visible", "whole"])
 def test_a_glass_that_only_stands_behind_a_masked_one_is_missed_and_not_merged(extent):
     behind = scene([-20, -20], {1: A, 2: box(10, 30, 30, 36)}, whole={2: box(10, 30, 15, 36)})
-    assert losses(verdict_on((behind, {2: [A]}), extent=extent)) == {"missed": 0.5}
+    assert losses((behind, {2: [A]}), extent=extent) == {"missed": 0.5}
 
 
 def test_a_mask_that_is_set_aside_merges_nothing():
     unsure = (TWO, {2: [Report(A | B, None, 0.1)]})
-    assert losses(verdict_on(unsure, min_confidence=0.5)) == {"missed": 1}
+    assert losses(unsure, min_confidence=0.5) == {"missed": 1}
 
 
 def test_the_worst_kind_is_named_only_if_another_does_better():
@@ -335,7 +341,7 @@ def test_a_report_in_an_ignored_region_is_not_called_false():
 
 
 def test_placed_is_told_of_what_locate_gave_and_not_of_the_steps_place():
-    made, exam = marked(TWO, {2: [A, B]}), SimpleNamespace(cell=None)
+    made = marked(TWO, {2: [A, B]})
     near = {"placed": True, "located_x_mm": 1, "located_y_mm": -20, "located_error_mm": 1.0}
     first, second = made.marks.glasses
 
@@ -343,7 +349,7 @@ def test_placed_is_told_of_what_locate_gave_and_not_of_the_steps_place():
         glasses = first.model_copy(update=near), second.model_copy(update=of_second)
         counts = made.marks.counts.model_copy(update={"invented": 1})
         more = {"glasses": glasses, "counts": counts, "right": False, "invented_mm": [(90, 0)]}
-        return make_card(TWO, made.marks.model_copy(update=more), made.answers, Contract(), exam)
+        return make_card(TWO, made.marks.model_copy(update=more), made.answers, overview())
 
     lost = drawn(placed=False)
     assert first.place_mm > 5 and "not placed" not in lost.rows[0].remarks

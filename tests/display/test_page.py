@@ -20,7 +20,8 @@ def cards(report):
 
 
 def verdict(report):
-    return report.partition('<section id="arrangements">')[0]
+    """Less its links, which lead only to cards that are drawn."""
+    return re.sub("</?a\\b.*?>", "", report.partition('<section id="arrangements">')[0])
 
 
 def test_every_arrangement_has_a_card_worst_first(lossy, report):

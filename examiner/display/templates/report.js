@@ -8,10 +8,11 @@ const shown = () => cards.filter((card) => !card.hidden);
 let current = null;
 
 function filter() {
-  const { fault, kind, family } = Object.fromEntries(new FormData(form));
+  const { fault, cause, kind, family } = Object.fromEntries(new FormData(form));
   for (const card of cards) {
     card.hidden = !(
       (!fault || card.dataset.faults.split(" ").includes(fault)) &&
+      (!cause || card.dataset.causes.split(" ").includes(cause)) &&
       (!kind || JSON.parse(card.dataset.kinds).includes(kind)) &&
       (!family || card.dataset.family === family)
     );
@@ -59,13 +60,16 @@ function follow() {
   const card = cards.includes(target) ? target : null;
   absent.hidden = true;
   if (card || query) setFilters(new URLSearchParams(query));
-  if (card) {
-    if (card.hidden) setFilters(new URLSearchParams());
-    card.open = true;
-    current = card;
+  if (card?.hidden) setFilters(new URLSearchParams());
+  const wanted = card ?? (query?.includes("cause=") ? shown()[0] : null);
+  if (wanted) {
+    wanted.open = true;
+    current = wanted;
     writeAddress();
   }
   const [, family, number] = name.match(/^(.+)-(\d+)$/) ?? [];
+  // A browser follows the link after this event, and would take the focus off the card.
+  if (wanted) setTimeout(() => wanted.querySelector("summary").focus({ preventScroll: true }));
   if (target) target.scrollIntoView();
   else if (family) sayAbsent(family, Number(number));
 }
@@ -89,6 +93,9 @@ opener.addEventListener("click", () => {
   opener.textContent = open ? "Close all" : "Open all";
   if (!open) current = null;
   writeAddress();
+});
+addEventListener("keydown", ({ key }) => {
+  if (key === "Escape") for (const box of document.querySelectorAll(".zoom :checked")) box.click();
 });
 addEventListener("popstate", follow); // unlike hashchange, it also comes for the same link again
 addEventListener("load", follow);
