@@ -57,6 +57,7 @@ class Light:
         view *= balance[:, :, None]
         view[:, z < -0.15] = 0.4 * view[:, z < -0.15] + 0.6 * table[:, :, None]
         soft = [blur(plane, _BLURS[-1]) for plane in view]
+        view *= paint.scale(1, 2.2)  # a panorama this small has lost much of its contrast
         self._add_lamps(view, look, paint)
         self._views = np.array(
             [
@@ -79,9 +80,9 @@ class Light:
         toward, width, light = self.lamp
         lamps = [(float(_heading(toward)[0]), float(toward[2, 0]), width, light / toward[2])]
         for _ in range(paint.whole(*look.lamps) - 1):
-            place = paint.between(0, 1), paint.between(0.05, 0.9)
+            place = paint.between(0, 1), paint.between(0.05, 0.8)
             lamps.append(
-                (*place, paint.scale(0.04, 0.3), white(paint, 0, 0.4) * paint.scale(0.02, 0.2))
+                (*place, paint.scale(0.05, 0.6), white(paint, 0, 0.4) * paint.scale(0.03, 0.35))
             )
         for heading, z, width, light in lamps:
             level = math.sqrt(1.02 - z * z)

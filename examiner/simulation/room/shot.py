@@ -95,7 +95,7 @@ class Shot:
                 ],
             )
         # A muddled ray stands for light from all round. Its own direction would only sparkle.
-        all_round = 0.35 * self.laid.surface.mean + 0.25 * light.ambient
+        all_round = 0.25 * self.laid.surface.mean + 0.3 * light.ambient
         seen = (seen - all_round) * np.clip(1.25 - 1.25 / MUDDLED * free.bend, 0.25, 1) + all_round
         dust = mesh.colour.take(ends.solid, axis=1) * self._lit(ends.point, ends.normal)
         total = np.zeros_like(direction)

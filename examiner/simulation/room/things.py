@@ -51,7 +51,7 @@ def _china(paint: Painter, profile: np.ndarray, ring: np.ndarray = CIRCLE) -> Sh
 
 def plate(paint: Painter) -> Parts:
     reach, high = paint.between(70, 150), paint.between(14, 26)
-    line = [(0.6, 0), (0.98, 0.8), (1, 0.95), (0.97, 1), (0.74, 0.6), (0.64, 0.25), (0, 0.2)]
+    line = [(0.6, 0), (0.98, 0.8), (1, 0.95), (0.97, 1), (0.74, 0.6), (0.64, 0.25), (0.6, 0.2), (0, 0.2)]
     squarish = CIRCLE / (CIRCLE.real**6 + CIRCLE.imag**6) ** (1 / 6) * 0.85
     dish = _china(
         paint, np.multiply(line, (reach, high)), squarish if paint.happens(0.2) else CIRCLE
@@ -203,9 +203,9 @@ def plant(paint: Painter) -> Parts:
         _china(paint, np.array([(25, 0), (42, high / 3), (30, high * 0.8), (22, high)]))
     ]
     for colour in ((60, 105, 40), paint.dye()):
-        leaf = lump(paint, (28, 16, 12), 0.7, 7) + np.array([30, 0, 0])
+        leaf = lump(paint, (20, 11, 9), 0.7, 7) + np.array([24, 0, 0])
         sprig = Sheet(leaf, paint.mottled(paint.flat(colour, 16), 0.15))
-        parts += [sprig.moved(0, paint.angle(), high + paint.between(-5, 90)) for _ in range(7)]
+        parts += [sprig.moved(0, paint.angle(), high + paint.between(-5, 55)) for _ in range(8)]
     return parts
 
 
@@ -257,6 +257,6 @@ Maker = Callable[[Painter], Parts]
 ON_TABLE: tuple[Maker, ...] = (
     *(plate, cutlery, bottle) * 3,
     *(bowl, mug, napkin, jar, paper) * 2,
-    *(candle, box, screen, food, plant, hand),
+    *(candle, box, screen, food, plant, hand, plate, mug),
 )
 AROUND: tuple[Maker, ...] = (person, person, chair, chair, furniture)
