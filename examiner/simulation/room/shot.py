@@ -71,7 +71,7 @@ class Shot:
         for pixels, _, _ in chunks(clear, CHUNK):
             put(light, pixels, self._through(direction.take(pixels, axis=1)))
         level = np.sqrt(light.sum(axis=0) / light[:, ::97].mean() / 3).reshape(clear.shape)
-        rough = clear & (np.abs(cv2.Laplacian(level, -1)) > 0.35)
+        rough = clear & (np.abs(cv2.Laplacian(level, -1)) > 0.55)
         for pixels, x, y in chunks(rough, CHUNK // 2):
             x, y = (np.stack([x, y])[:, :, None] + _MORE_RAYS[:, None]).reshape(2, -1)
             more = self._through(unit(through(ray_matrix(self.camera), x, y)))

@@ -51,7 +51,16 @@ def _china(paint: Painter, profile: np.ndarray, ring: np.ndarray = CIRCLE) -> Sh
 
 def plate(paint: Painter) -> Parts:
     reach, high = paint.between(70, 150), paint.between(14, 26)
-    line = [(0.6, 0), (0.98, 0.8), (1, 0.95), (0.97, 1), (0.74, 0.6), (0.64, 0.25), (0.6, 0.2), (0, 0.2)]
+    line = [
+        (0.6, 0),
+        (0.98, 0.8),
+        (1, 0.95),
+        (0.97, 1),
+        (0.74, 0.6),
+        (0.64, 0.25),
+        (0.6, 0.2),
+        (0, 0.2),
+    ]
     squarish = CIRCLE / (CIRCLE.real**6 + CIRCLE.imag**6) ** (1 / 6) * 0.85
     dish = _china(
         paint, np.multiply(line, (reach, high)), squarish if paint.happens(0.2) else CIRCLE
