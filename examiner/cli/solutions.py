@@ -78,6 +78,7 @@ def train(
         given | {"condition": condition or None, "exam": exam},
         declares.values.get("TRAINING_COUNT", DEFAULT_COUNT),
         declares.texts("TRAINING_FAMILIES") or (),
+        declares.values.get("TRAINING_PHOTOGRAPHS"),
     )
     labels = check_extent(extent or as_option or "visible", exams)
     folder = out or chosen.trained_folder(labels)

@@ -7,10 +7,14 @@ from examiner import Picture
 
 Colour = NDArray[np.uint8]
 
+THRESHOLD = 0.4
+"""The least IoU expected of a mask that is reported. Chosen on drawn pictures."""
+EPOCHS = 5
+
 
 def is_photograph(picture: Picture) -> bool:
-    """Whether its depth is of no use: there is none, or no pose to turn it into heights."""
-    return bool(picture.camera.pose[2, 3] <= 0 or not (picture.depth_mm > 0).any())
+    """Whether it has no depth, or has colour and no pose to turn its depth into heights."""
+    return not picture.has_depth or (picture.colour is not None and not picture.has_pose)
 
 
 def colour_of(picture: Picture) -> Colour:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from examiner import Report
 
-from . import Colour
+from . import THRESHOLD, Colour
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -38,7 +38,7 @@ class Guess(NamedTuple):
 
 
 def find_glasses(
-    colour: Colour, look: Look, patches: int, close_looks: int, threshold: float
+    colour: Colour, look: Look, patches: int, close_looks: int, threshold: float = THRESHOLD
 ) -> list[Report]:
     """The first look has about so many `patches`."""
     shape = colour.shape[:2]

@@ -22,9 +22,8 @@ class Patches(nn.Module):
         and knows what things are.
         """
         model, side = self.model, self.model.config.patch_size
-        scaled = (image / 255 - torch.tensor(MEAN).to(image.device)) / torch.tensor(SPREAD).to(
-            image.device
-        )
+        mean, spread = (torch.tensor(each, device=image.device) for each in (MEAN, SPREAD))
+        scaled = (image / 255 - mean) / spread
         tokens = model.embeddings(scaled.permute(2, 0, 1)[None].to(model.dtype))
         kept = []
         for number, layer in enumerate(model.encoder.layer, 1):

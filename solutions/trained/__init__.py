@@ -1,4 +1,4 @@
-"""Small networks trained from scratch: each pixel votes for the glass that it belongs to."""
+"""Small networks that run without torch: each pixel votes for the glass that it belongs to."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ FORMAT = 2
 STEPS = 10_000
 """Of the three networks together."""
 TRAINING_COUNT = 280
-TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear")
+TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
+TRAINING_PHOTOGRAPHS = 1200
 TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
 
 
@@ -30,7 +31,7 @@ def load(weights: str | None = None) -> Finder:
 
 
 def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = STEPS) -> None:
-    """Fit the networks from random weights and write them into the folder."""
+    """Fit each network that has pictures to learn from, and write it into the folder."""
     for name, value, least in (("seed", seed, 0), ("steps", steps, 1)):
         if type(value) is not int or not least <= value < 2**32:
             raise Refusal(f"{name} is {value!r}; give a whole number from {least} to {2**32 - 1}.")
@@ -39,7 +40,8 @@ def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = STEPS
             f"The extent is {examples.extent!r}, but trained learns visible pixels only. "
             "Train it with the extent 'visible'."
         )
-    if missing := [name for name in ("torch", "onnx", "safetensors") if not find_spec(name)]:
+    needs = ("torch", "onnx", "safetensors", "transformers")
+    if missing := [name for name in needs if not find_spec(name)]:
         raise Refusal(
             f"Training needs {', '.join(missing)}. "
             'Install the extra from the project\'s folder with: pip install ".[train]"'

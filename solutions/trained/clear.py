@@ -24,7 +24,7 @@ _UNPOSED_SLANT = math.radians(45)
 
 
 def find_clear(picture: Picture, network: Network) -> list[Report]:
-    table = find_table(to_scale(picture if picture.camera.pose[2, 3] > 0 else _posed(picture)))
+    table = find_table(to_scale(picture if picture.has_pose else _posed(picture)))
     colour, camera = table.picture.colour, table.picture.camera
     assert colour is not None
     odds, votes = network.read(colour_planes(colour, table.height_mm, camera))
@@ -53,7 +53,7 @@ def find_clear(picture: Picture, network: Network) -> list[Report]:
 
 
 def _posed(picture: Picture) -> Picture:
-    """A photograph without a pose is taken as upright and at a slant, and its depth is not used."""
+    """Weights without photo.onnx take a picture that has no pose as upright and at a slant."""
     matrix, (rows, columns) = picture.camera.matrix, picture.depth_mm.shape
     away_mm = _UNPOSED_PX / max(rows, columns) * matrix[0, 0] / PIXELS_PER_MM
     cos, sin = math.cos(_UNPOSED_SLANT), math.sin(_UNPOSED_SLANT)

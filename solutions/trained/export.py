@@ -8,6 +8,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from ..photo.looking import PATCH_PX
 from . import FORMAT
 from .networks import Voter
 from .plan import PIXEL_CHANNELS, PLAN_CHANNELS
@@ -27,10 +28,28 @@ def export(network: nn.Module, path: Path) -> None:
             "cells": (torch.zeros(1, 5, dtype=torch.int64), {1: "pixels"}),
             "pixels": (torch.zeros(1, 5, PIXEL_CHANNELS), {1: "pixels"}),
         }
+    path.write_bytes(_traced(network, inputs).SerializeToString())
+
+
+def export_photo(network: nn.Module, path: Path) -> None:
+    """In 8 bits, which is a quarter of the size, and quicker."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    image = torch.zeros(7 * PATCH_PX, 9 * PATCH_PX, 3, dtype=torch.uint8)
+    model = _traced(network, {"image": (image, {0: "rows", 1: "columns"})})
+    backbone = [node.name for node in model.graph.node if "/layer." in node.name]
+    # The full range overflows on processors without VNNI.
+    quantize_dynamic(
+        model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=backbone
+    )
+
+
+def _traced(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:
     traced = io.BytesIO()
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but the newer one needs a further package.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
         torch.onnx.export(
             network,
             tuple(sample for sample, _ in inputs.values()),
@@ -42,4 +61,4 @@ def export(network: nn.Module, path: Path) -> None:
         )
     model = onnx.load_from_string(traced.getvalue())
     onnx.helper.set_model_props(model, {"format": str(FORMAT)})
-    path.write_bytes(model.SerializeToString())
+    return model

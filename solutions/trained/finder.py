@@ -1,11 +1,14 @@
 """Choosing the networks that suit a picture."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from examiner import Picture, Refusal, Report
+from examiner import CannotSit, Picture, Report
 
+from ..photo import Colour, colour_of, is_photograph
+from ..photo.looking import Floats, find_glasses
 from ..table import find_table, require_pose
 from .clear import find_clear
 from .opaque import find_in_format_1, find_opaque
@@ -15,15 +18,18 @@ from .running import Network
 _SURE = 0.8
 _SOLID = 0.8
 """Depth shows less than this share of a clear glass standing above the table."""
+_PATCHES, _CLOSE_LOOKS = 1100, 6
+"""Of a photograph. Few, since this is the quick solution."""
 
 
 class Finder:
     """Weights hold those networks that their training had pictures for."""
 
     def __init__(self, folder: Path) -> None:
+        self._photo_path = folder / "photo.onnx"
         self._colour = Network(path) if (path := folder / "colour.onnx").exists() else None
         self._for_depth: tuple[Network, Network] | None = None
-        if not self._colour or any(
+        if not (self._colour or self._photo_path.exists()) or any(
             (folder / name).exists() for name in ("votes.onnx", "depth.onnx")
         ):
             votes = Network(folder / "votes.onnx")
@@ -33,15 +39,18 @@ class Finder:
             )
 
     def find(self, picture: Picture) -> list[Report]:
+        has_nothing_else = picture.colour is not None and not (self._colour or self._for_depth)
+        if (is_photograph(picture) or has_nothing_else) and self._photo_path.exists():
+            return find_glasses(colour_of(picture), self._look, _PATCHES, _CLOSE_LOOKS)
         if picture.colour is None or not self._colour:
-            if not (picture.depth_mm > 0).any() and picture.grey.min() < picture.grey.max():
-                raise Refusal(
-                    "This picture has no depth, and so its glasses would go unseen. Give depth, "
-                    "or an RGB picture and weights that learnt on colour, as the shipped ones did."
+            if not picture.has_depth and picture.grey.min() < picture.grey.max():
+                raise CannotSit(
+                    "These weights need depth, and the picture has none. "
+                    "Train with the condition room too, or use the shipped weights."
                 )
             return self._opaque(picture)
         clear = find_clear(picture, self._colour)
-        if not self._for_depth or picture.camera.pose[2, 3] <= 0:
+        if not self._for_depth or not picture.has_pose:
             return clear
         # A colour camera may see opaque glasses too. Where depth shows one whole, it is believed.
         standing = raised(find_table(picture))
@@ -52,9 +61,18 @@ class Finder:
         surely_clear = sum(each.mask.sum() for each in rest if (each.confidence or 0) > _SURE)
         return rest if 2 * surely_clear > taken.sum() else solid + rest
 
+    @cached_property
+    def _photo(self) -> Network:
+        """It is twenty times the others' size, so it is opened only for a photograph."""
+        return Network(self._photo_path)
+
+    def _look(self, image: Colour) -> tuple[Floats, Floats]:
+        odds, qualities = self._photo.run(image=image)
+        return odds, qualities
+
     def _opaque(self, picture: Picture) -> list[Report]:
         if not self._for_depth:
-            raise Refusal(
+            raise CannotSit(
                 "These weights learnt on colour pictures alone, and this picture has no colour. "
                 "Train with a condition such as noisy too, or use the shipped weights."
             )

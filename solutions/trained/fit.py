@@ -1,4 +1,4 @@
-"""The training loop and its checkpoints. The three networks are trained in turn."""
+"""The training loop and its checkpoints. The networks are trained in turn."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from examiner import Examples, Refusal
 
 from . import FORMAT, STEPS
-from .export import export
+from .export import export, export_photo
 from .losses import colour_loss, depth_loss, plan_loss
 from .networks import UNet, Voter
 from .optimiser import Optimiser
@@ -55,11 +55,19 @@ COURSES = (
 
 def fit_all(examples: Examples, folder: Path, seed: int, steps: int) -> None:
     """Train and write each network that has pictures to learn from."""
+    photographs, examples = examples.only(photographs=True), examples.only(photographs=False)
     for course in COURSES:
         if len(examples.arrangements(vary_cell, colour=course.in_colour)):
             checkpoint = folder / "checkpoint" / f"{course.name}.safetensors"
             network = fit(course, examples, checkpoint, seed, max(course.steps * steps // STEPS, 1))
             export(network, folder / f"{course.name}.onnx")
+    if len(photographs):
+        from ..photo import EPOCHS, learning, patches
+        from ..pretrained.options import BACKBONE
+
+        backbone = patches.Patches(BACKBONE).to("cuda" if torch.cuda.is_available() else "cpu")
+        decoder = learning.fit(photographs, folder, backbone, max(EPOCHS * steps // STEPS, 1), seed)
+        export_photo(nn.Sequential(backbone, decoder).cpu().eval(), folder / "photo.onnx")
 
 
 def fit(course: Course, examples: Examples, checkpoint: Path, seed: int, steps: int) -> nn.Module:

@@ -12,15 +12,19 @@ from examiner import Refusal
 from ..pretrained import options
 
 if TYPE_CHECKING:
+    from torch import nn
+
     from examiner import Examples
 
-    from .segmenter import Segmenter
+    from .finder import Finder
 
 NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
 TRAINING_COUNT = 28
-TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear")
-FILE = "decoder.safetensors"
+TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
+TRAINING_PHOTOGRAPHS = 1200
+FILE, PHOTO_FILE = "decoder.safetensors", "photo.safetensors"
+EPOCHS = 14
 EXTENTS = ("visible", "whole")
 
 
@@ -29,11 +33,12 @@ def load(
     backbone: str = options.BACKBONE,
     extent: str = "visible",
     name_asserted: bool = True,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     precision: str = "auto",
-) -> "Segmenter":
+) -> "Finder":
     options.one_of("extent", extent, EXTENTS)
-    options.share("threshold", threshold)
+    if threshold is not None:
+        options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
     if name_asserted is not True and (name_asserted is not False or extent != "whole"):
         raise Refusal(
@@ -41,36 +46,46 @@ def load(
             "Give true, or give false together with --option extent=whole."
         )
     training = "transformer" if extent == "visible" else "transformer --option extent=whole"
-    path = options.weights_file(weights, FILE, training)
-    from ..pretrained import saved
+    is_for_photographs = weights and (Path(weights) / PHOTO_FILE).is_file()
+    folder = options.weights_file(
+        weights, PHOTO_FILE if is_for_photographs else FILE, training
+    ).parent
     from ..pretrained.hub import hardware
     from .cloud import Backbone
-    from .network import Decoder
-    from .segmenter import Segmenter
+    from .finder import Finder
 
-    tensors, notes = saved.read(path)
-    if notes["extent"] != extent:
-        raise Refusal(
-            f"The weights in {weights} were trained for extent={notes['extent']}, not {extent}. "
-            f"Give that option, or make others with: examine train --solution {training}"
-        )
-    frozen = Backbone(backbone, hardware(precision))
-    saved.check_base("backbone", backbone, frozen.signature, notes)
-    decoder = Decoder(frozen.channels, cued=notes["format"] != "1")
-    saved.restore(dict(decoder.named_parameters()), tensors, path)
-    return Segmenter(frozen, decoder, threshold, extent == "whole", name_asserted)
+    return Finder(folder, Backbone(backbone, hardware(precision)), threshold, extent, name_asserted)
 
 
 def train(
     examples: "Examples",
     folder: Path,
     backbone: str = options.BACKBONE,
-    epochs: int = 14,
+    epochs: int | None = None,
     precision: str = "auto",
 ) -> None:
     """The extent is that of the examples' labels."""
-    options.positive("epochs", epochs)
+    if epochs is not None:
+        options.positive("epochs", epochs)
     options.one_of("precision", precision, options.PRECISIONS)
-    from .learning import fit
+    photographs, rest = examples.only(photographs=True), examples.only(photographs=False)
+    if examples.extent == "whole" and not len(rest):
+        raise Refusal("Whole silhouettes are learnt from depth, and these pictures have none.")
+    from ..photo import EPOCHS as PHOTO_EPOCHS
+    from ..photo import learning as photo
+    from ..pretrained import saved
+    from ..pretrained.hub import hardware
+    from .cloud import Backbone
+    from .learning import FORMAT, fit
 
-    fit(examples, folder / FILE, backbone, epochs, precision)
+    frozen = Backbone(backbone, hardware(precision))
+    notes = {"backbone": backbone, "signature": frozen.signature, "extent": examples.extent}
+
+    def write(name: str, decoder: "nn.Module") -> None:
+        halved = {key: value.half() for key, value in decoder.named_parameters()}
+        saved.write(folder / name, halved, format=FORMAT, **notes)
+
+    if len(rest):
+        write(FILE, fit(rest, folder, frozen, epochs or EPOCHS))
+    if len(photographs) and examples.extent == "visible":
+        write(PHOTO_FILE, photo.fit(photographs, folder, frozen, epochs or PHOTO_EPOCHS))

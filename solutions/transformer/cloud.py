@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from transformers import Dinov2Model
 
-from ..pretrained.hub import Hardware, fetch, settings_of, signature
+from ..photo.patches import Patches
+from ..pretrained.hub import Hardware
 from ..pretrained.view import Floats, Mask, View
 
 PATCHES = (16, 12)
@@ -18,13 +18,10 @@ CUES, COLUMNS = slice(10, None), 19
 """What a pixel's surroundings say of clear glass and of a poor sensor: see `_cues`."""
 
 
-class Backbone:
+class Backbone(Patches):
     def __init__(self, name: str, hardware: Hardware) -> None:
-        settings_of("backbone", name, ("dinov2",))
-        self.model = fetch("backbone", name, Dinov2Model)
-        self.signature = signature(self.model)
-        self.channels: int = self.model.config.hidden_size
-        self.hardware = hardware
+        super().__init__(name)
+        self.name, self.hardware = name, hardware
         self.model.to(hardware.device, hardware.dtype)
 
     def patches(self, view: View) -> torch.Tensor:

@@ -10,9 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from examiner import Example, Examples, Refusal
 
-from ..pretrained import saved
 from ..pretrained.fitting import Schedule, Tensors, Training
-from ..pretrained.hub import hardware
 from ..pretrained.view import View, view_of
 from .cloud import ANYWAY, COLUMNS, Backbone, points_of, spread_seeds
 from .network import Decoder
@@ -24,12 +22,10 @@ SOLID = ("x_mm", "y_mm", "height_mm", "width_mm")
 FORMAT = 2
 
 
-def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) -> None:
-    machine = hardware(precision)
-    backbone = Backbone(name, machine)
-    schedule = Schedule(epochs, batch=4, rate=2e-3)
+def fit(examples: Examples, folder: Path, backbone: Backbone, epochs: int) -> Decoder:
+    machine, schedule = backbone.hardware, Schedule(epochs, batch=4, rate=2e-3)
     settings = backbone.signature, machine.dtype, schedule, FORMAT
-    training = Training(examples, path.parent, *settings)
+    training = Training(examples, folder, "decoder", *settings)
 
     def read(example: Example) -> Tensors:
         view = view_of(example.picture)
@@ -47,9 +43,7 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
         return _loss(decoder, {key: value.to(machine.device) for key, value in batch.items()})
 
     training.descend(parameters, loss, schedule, repeats)
-    halved = {key: value.half() for key, value in parameters.items()}
-    notes = {"backbone": name, "signature": backbone.signature, "extent": examples.extent}
-    saved.write(path, halved, format=FORMAT, **notes)
+    return decoder
 
 
 def lesson(example: Example, view: View) -> Tensors:

@@ -31,7 +31,6 @@ class Segmenter:
     def __init__(
         self, backbone: Backbone, decoder: Decoder, threshold: float, whole: bool, named: bool
     ) -> None:
-        self.model_revisions = backbone.model.model_revisions
         self._backbone = backbone
         self._decoder = decoder.eval().to(backbone.hardware.device)
         self._threshold = threshold
