@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from examiner.api.saved import compare as compare
     from examiner.api.saved import open_run as open_run
     from examiner.api.scorecard import Scorecard as Scorecard
+    from examiner.api.shrink import shrink as shrink
     from examiner.errors import CannotSit as CannotSit
     from examiner.errors import Refusal as Refusal
     from examiner.exam.example import Example as Example
@@ -43,6 +44,7 @@ _HOMES = {
     "api.robot": ["Finder", "LocatedGlass", "load", "locate", "unseen"],
     "api.saved": ["compare", "open_run"],
     "api.scorecard": ["Scorecard"],
+    "api.shrink": ["shrink"],
     "errors": ["CannotSit", "Refusal"],
     "exam.example": ["Example"],
     "exam.training": ["Examples", "training"],

@@ -150,7 +150,7 @@ def exams_of(
     Beside conditions, `folders` are further exams, and the options that draw do not bear on them.
     """
     exams = {}
-    if folders and (conditions or severities):
+    if folders and conditions:
         if "secret_file" in request.options:
             raise Refusal(
                 "--secret-file cannot be for both --exam and --condition. Run each alone, and "
@@ -161,8 +161,9 @@ def exams_of(
         request = request.but(**dict.fromkeys(among(request.options, DrawOptions, KeyOptions)))
     elif not folders:
         exams = _drawn_exams(request, conditions, cells, severities)
-    elif cells:
-        request = request.but(cell=cells[0])  # which is refused, as are all options that draw
+    else:  # these are then refused, as are all options that draw
+        first = (next(iter(each), None) for each in (cells, _levels(severities)))
+        request = request.but(cell=next(first), severity=next(first))
     for name, folder in zip(folder_names(folders), folders, strict=True):
         label = next(each for each in numbered(name) if each not in exams)
         exams[label] = request.but(exam=folder)

@@ -20,6 +20,7 @@ from examiner.cli.import_ import import_
 from examiner.cli.locate import locate
 from examiner.cli.marking import grade, rescore, run
 from examiner.cli.show import report, show
+from examiner.cli.shrink import shrink
 from examiner.cli.solutions import solutions, train
 from examiner.errors import Notice, Refusal
 
@@ -96,7 +97,7 @@ def _message(error: BaseException) -> str:
 
 
 for _command in (
-    *(run, show, report, compare, rescore),
+    *(run, show, report, compare, rescore, shrink),
     *(export, import_, locate, grade, contest, train, solutions, cell, check_renderer),
 ):
     app.command(_command.__name__.strip("_").replace("_", "-"))(_plainly(_command))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+from examiner.condition_files import conditions
 from examiner.errors import Refusal, reading, unknown
 from examiner.exam.cases import Case, cell_of, read_case
 from examiner.exam.conditions import cell_under
@@ -56,7 +57,8 @@ def choose_exam(**options: Unpack[ExamOptions]) -> RenderedExam:
     keys = list(given := _numbered(cases))
     if is_numbered:
         usual = POSSIBLE_FAMILIES if condition or cell.uses("look") else STANDARD_FAMILIES
-        keys = _numbered_keys(asked, usual) + keys
+        own = conditions()[condition].families if condition else ()
+        keys = _numbered_keys(asked, own or usual) + keys
     secret = read_secret(asked["secret_file"]) if "secret_file" in asked else None
     identity = identify(cell, keys, secret_fingerprint(secret), content_of(given), condition)
     exam = RenderedExam(identity, cell, given, secret)

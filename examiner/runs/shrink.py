@@ -10,15 +10,15 @@ from examiner.plugins.wire import pack_pictures
 from examiner.scene import Key, Scene
 from examiner.simulation.cell import Cell, changed_cell
 from examiner.simulation.given import Given, TakenAway
+from examiner.simulation.sensors import Sensor
 
 _OFF: dict[str, dict[str, Any]] = {
-    "sensor": dict.fromkeys(
-        [
-            *("severity", "noise_px", "step_px", "ragged_px", "flying"),
-            *("grazing_deg", "offset_mm", "tilt_deg"),
-        ],
-        0,
-    ),
+    "sensor": {
+        **dict.fromkeys(("severity", "noise_px", "step_px", "ragged_px", "flying"), 0),
+        **dict.fromkeys(("grazing_deg", "offset_mm", "tilt_deg", "flash"), 0),
+        "things": (0, 0),
+        "jpeg": (100, 100),
+    },
     "arm": {"error_deg": 0, "error_mm": 0},
     "look": {
         **dict.fromkeys(("smudged", "drinks", "coasters"), 0),
@@ -80,7 +80,7 @@ class Table(NamedTuple):
         return [part for part in (*solids, *_faults(self.cell)) if part not in self.without]
 
     def describe(self, part: Part) -> str:
-        """Such as "glass 2 (tapered)", "a plate" or "sensor tilt_deg"."""
+        """Such as "glass 2 (tapered)", "object 1 (plate)" or "sensor tilt_deg"."""
         if isinstance(part.key, str):
             return f"{part.table} {part.key}"
         kind = getattr(self.whole, part.table)[part.key - 1].kind
@@ -89,8 +89,9 @@ class Table(NamedTuple):
 
 def _faults(cell: Cell) -> Iterator[Part]:
     """Those that have an effect."""
+    heeded = cell.sensor.heeds if cell.sensor.severity and cell.camera.depth else ()
     acts = {
-        "sensor": cell.sensor.heeds if cell.sensor.severity and cell.camera.depth else (),
+        "sensor": {*heeded, *vars(cell.sensor).keys() - Sensor.model_fields.keys()},
         "arm": _OFF["arm"],
         "look": _OFF["look"] if cell.uses("look") else (),
     }

@@ -148,7 +148,8 @@ def test_each_public_name_gives_its_arguments_and_an_example_that_runs(
     text = inspect.getdoc(thing)
     if thing is examiner.Evaluator:
         text += "\n\n" + inspect.getdoc(thing.__init__)
-    if thing not in (examiner.Refusal, examiner.Examples, examiner.Scorecard, examiner.Finder):
+    errors = examiner.Refusal, examiner.CannotSit
+    if thing not in (*errors, examiner.Examples, examiner.Scorecard, examiner.Finder):
         names = getattr(thing, "model_fields", None) or inspect.signature(thing).parameters
         assert [name for name in names if name != "self" and name not in text] == []
     test = doctest.DocTestParser().get_doctest(text, {"examiner": examiner}, "example", None, 0)

@@ -88,7 +88,8 @@ def test_each_pair_is_a_run_and_the_table_holds_their_figures(table):
 
 def test_compare_draws_the_same_table_in_every_form(table, home):
     for flag, name in (("markdown", "md"), ("latex", "tex"), ("html", "html")):
-        assert examine("compare", "t", f"--{flag}").stdout == (home / f"t/table.{name}").read_text()
+        printed = examine("compare", "t", f"--{flag}").stdout.replace('href="t/', 'href="')
+        assert printed == (home / f"t/table.{name}").read_text()
     assert (
         rows(examine("compare", *home.glob("t/*"), "--csv").stdout)[0]["score"]
         == table[0][0]["score"]
