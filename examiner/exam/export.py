@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from hotcoco import mask as rle
 
 from examiner.answers import encode
-from examiner.captures.bop.writer import write_bop
+from examiner.captures.bop.models import Models
+from examiner.captures.bop.writer import write_labels, write_pictures
 from examiner.errors import Refusal
 from examiner.exam.rendered import RenderedExam
 from examiner.files import RECORDS_BYTES, new_folder
@@ -51,7 +52,10 @@ def export_exam(
     arrangements = [list(own) for _, own in groupby(refs, lambda ref: ref.key)]
     # NumPy, OpenCV and Pillow work outside Python's lock, so threads are enough.
     with new_folder(folder) as draft, ThreadPoolExecutor(workers) as threads:
-        writer = _Writer(exam, draft, style, labels)
+        # Their sizes are part of the truth, so only labels come with models.
+        models = Models(map(exam.layout, exam.identity.keys()) if labels and style == "bop" else ())
+        models.write(draft)
+        writer = _Writer(exam, draft, style, labels, models)
         try:
             for done, entries in enumerate(threads.map(writer.arrangement, arrangements), 1):
                 images += entries[0]
@@ -82,9 +86,10 @@ class _Writer(NamedTuple):
     folder: Path
     style: Style
     labels: Extent | None
+    models: Models
 
     def exam_file(self, images: list[Entry], annotations: list[Entry]) -> bytes:
-        exam, folder, style, labels = self
+        exam, folder, style, labels, _ = self
         header = ExamFile(style=style, labels=labels, exam=exam.identity, images=images)
         if exam.cell.uses("sensor"):
             header = header.listing_pictures(folder)
@@ -118,13 +123,16 @@ class _Writer(NamedTuple):
                 }
             )
             annotations += _annotations(scene, ref, self.labels) if self.labels else ()
+        if self.style == "bop":
+            layout = self.exam.layout(scene.key) if self.labels else None
+            write_labels(self.folder / f"{refs[0].bop[0]:06d}", scene, layout, self.models)
         return images, annotations
 
     def _files(self, scene: Scene, ref: PictureRef) -> Entry:
         """Write one picture's, and return the keys of its entry that say where they are."""
-        exam, folder, style, labels = self
+        exam, folder, style, labels, _ = self
         if style == "bop":
-            return write_bop(folder, scene, ref, labels, exam.cell.uses("sensor"))
+            return write_pictures(folder, scene, ref, exam.cell.uses("sensor"))
         view, name = scene.views[ref.station - 1], f"{ref.stem}.png"
         seen, depth = view.observed, f"depth/{name}"
         kind = "images" if style == "yolo" else "grey" if seen.colour is None else "colour"

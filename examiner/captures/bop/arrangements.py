@@ -56,8 +56,11 @@ class Arrangement(NamedTuple):
 
     def glass(self, instance: Instance) -> TrueGlass:
         told, at = self.source.facts, instance.origin_mm
+        facts, index = told.objects.get(instance.obj_id), min(instance.indices.values())
+        if index < len(told.glasses):
+            facts = own = told.glasses[index]
+            at = at and (own.x_mm, own.y_mm, 0)
         x_mm, y_mm, _ = _moved(self.to_table, at) if at else (None, None, None)
-        facts = told.objects.get(instance.obj_id)
         kind = facts.kind if facts and facts.kind else told.kind
         # An export leaves out the pose "upright". Anyone else's glass may stand in any way.
         entry = {"obj_id": instance.obj_id, **({} if self.source.is_export else {"pose": None})}

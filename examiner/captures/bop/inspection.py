@@ -183,7 +183,9 @@ def _check_places(view: View, arrangement: Arrangement, image: BopImage) -> None
     for number, rows, columns in checks.glass_pixels(view):
         glass = arrangement.glass(instance := arrangement.instances[number - 1])
         gap_mm = checks.axis_gaps_mm(view, rows, columns, np.array([glass.x_mm, glass.y_mm])).min()
-        if gap_mm > max(REACH_MM, glass.width_mm or 0):
+        # A lying glass, or a handle, reaches further than the rim does.
+        further_mm = glass.entry.get("height_mm") if arrangement.source.facts.glasses else 0
+        if gap_mm > max(REACH_MM, glass.width_mm or 0) + (further_mm or 0):
             mask = image.mask_file(VISIBLE, instance.indices[image.id]).relative_to(image.folder)
             raise Refusal(
                 f"{mask} lies {gap_mm:.0f} mm or more from where {OBJECTS} puts its glass. A "

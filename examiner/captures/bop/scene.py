@@ -28,7 +28,7 @@ from examiner.simulation.arm import Arm
 from examiner.simulation.cell import Range
 from examiner.simulation.glass import MAX_GLASSES
 
-FORMAT = 2
+FORMAT = 3
 """Of scene_exam.json."""
 CAMERAS, OBJECTS, FACTS = "scene_camera.json", "scene_gt.json", "scene_exam.json"
 INFO = "scene_gt_info.json"
@@ -110,6 +110,14 @@ class ObjectFacts(BaseModel):
     width_mm: Annotated[float, Field(gt=0)] | None = None
 
 
+class GlassFacts(ObjectFacts):
+    """Of one glass, where several share an `obj_id`. Its model's origin need not be its place."""
+
+    x_mm: _Number
+    y_mm: _Number
+    height_mm: _Number | None = None
+
+
 class SceneFacts(Settings):
     """scene_exam.json: what BOP has no place for. The file and each fact are optional."""
 
@@ -120,6 +128,10 @@ class SceneFacts(Settings):
     sizes: dict[_Size, Range] = Field(default_factory=dict)
     objects: dict[int, ObjectFacts] = Field(default_factory=dict)
     """By `obj_id`."""
+    glasses: tuple[GlassFacts, ...] = ()
+    """In the order of every image's list, which they begin. They take the place of `objects`."""
+    min_visible_pixels: Annotated[int, Field(ge=0)] = 0
+    """A glass that no image shows so much of is ignored."""
     others: dict[int, _Line] = Field(default_factory=dict)
     """By `obj_id`, what each object that is no glass is called."""
     pictures: Literal["stations", "separate"] = "stations"

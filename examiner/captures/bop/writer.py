@@ -1,4 +1,7 @@
-"""Writing an arrangement as a BOP scene. Image ids are stations, and `obj_id`s glass numbers."""
+"""Writing an arrangement as a BOP scene.
+
+Image ids are stations. `obj_id`s name the export's models, or where it has none are glass numbers.
+"""
 
 import json
 from pathlib import Path
@@ -8,24 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from examiner.captures.bop import scene as bop
+from examiner.captures.bop.models import Models
 from examiner.formats.images import DEPTH_UNITS, write_depth, write_png
 from examiner.formats.names import PictureRef
 from examiner.picture import Camera, Floats, Mask, pixel_rays
 from examiner.scene import Scene, View
-from examiner.scoring.contract import Contract, Extent
+from examiner.scoring.contract import Contract
+from examiner.simulation.glass import Layout
 
 _BAND_MM = Contract().rim_band_mm
 _CLEAR_MM = 2e-4
 """More than float32 loses in a height."""
 _MOST_UNITS = 3
 _OTHER_IDS = 1000
-"""The `obj_id`s of objects that are no glasses start after this."""
+"""The `obj_id`s of objects that are no glasses start after this, or after the models'."""
 
 
-def write_bop(
-    folder: Path, scene: Scene, ref: PictureRef, labels: Extent | None, is_sensed: bool
-) -> dict[str, Any]:
-    """BOP holds both extents, so either asks for the same files."""
+def write_pictures(folder: Path, scene: Scene, ref: PictureRef, is_sensed: bool) -> dict[str, Any]:
+    """One station's. Returns the keys of its entry in exam.json that say where they are."""
     scene_id, image_id = ref.bop
     view, name = scene.views[ref.station - 1], f"{scene_id:06d}"
     observed = view.observed
@@ -38,8 +41,6 @@ def write_bop(
     write_png(folder / colour, np.atleast_3d(observed.pixels()) * np.ones(3, np.uint8))
     scale_mm = _depth_scale(view)
     write_depth(folder / depth, np.maximum(_rounded(view), scale_mm * is_sensed), scale_mm)
-    if ref.station == 1:
-        _write_labels(folder / name, scene, labelled=labels is not None)
     return {
         "file_name": grey if observed.colour is None else colour,
         "depth_file_name": depth,
@@ -120,11 +121,17 @@ def _over_band_mm(heights_mm: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(heights_mm - heights_mm.max() + _BAND_MM)
 
 
-def _write_labels(folder: Path, scene: Scene, labelled: bool) -> None:
-    """The scene's records and masks. Without labels its lists are empty."""
-    glasses = {n: glass.entry for n, glass in enumerate(scene.glasses, 1) if labelled}
+def write_labels(folder: Path, scene: Scene, layout: Layout | None, models: Models) -> None:
+    """The scene's records, and masks of both extents. Without a layout its lists are empty."""
+    labelled, glasses = layout is not None, layout or ()
     recipe = scene.recipe if labelled else None
-    others = dict(enumerate(recipe["others"], _OTHER_IDS + 1)) if recipe else {}
+    others = dict(enumerate(recipe["others"], max(_OTHER_IDS, len(models)) + 1)) if recipe else {}
+    listed = [
+        models.placed(glass) if models else (number, _upright(glass.entry()))
+        for number, glass in enumerate(glasses, 1)
+    ]
+    entries = {obj_id: glass.entry() for (obj_id, _), glass in zip(listed, glasses, strict=True)}
+    listed += [(obj_id, _upright(entry)) for obj_id, entry in others.items()]
     for kind in (bop.VISIBLE, bop.WHOLE) if labelled else ():
         (folder / kind).mkdir()
     cameras, objects, info = {}, dict[int, list[Any]](), dict[int, list[Any]]()
@@ -133,26 +140,37 @@ def _write_labels(folder: Path, scene: Scene, labelled: bool) -> None:
         cameras[station] = camera_entry(camera, _depth_scale(view))
         to_camera = np.linalg.inv(camera.pose)[:3] + 0.0
         objects[station], info[station] = [], []
-        for index, (obj_id, entry) in enumerate((glasses | others).items()):
-            # As in BOP's own models, the origin is the middle of the bounding box.
-            middle = to_camera @ [entry["x_mm"], entry["y_mm"], entry["height_mm"] / 2, 1]
-            pose = {"cam_R_m2c": cameras[station]["cam_R_w2c"], "cam_t_m2c": middle.tolist()}
+        for number, (obj_id, to_world) in enumerate(listed, 1):
+            turn, at = to_camera[:, :3] @ to_world[:3, :3] + 0.0, to_camera @ to_world[:, 3].copy()
+            pose = {"cam_R_m2c": turn.ravel().tolist(), "cam_t_m2c": at.tolist()}
             objects[station].append({"obj_id": obj_id, **pose})
-            if obj_id in glasses:
-                masks = view.truth.ids == obj_id, view.truth.silhouette(obj_id)
+            if number <= len(glasses):
+                masks = view.truth.ids == number, view.truth.silhouette(number)
             else:  # their hidden parts are not drawn
-                masks = (seen := np.asarray(view.truth.others == obj_id - _OTHER_IDS)), seen
-            info[station].append(write_mask(folder, station, index, view, *masks))
-    facts = {
-        "format": bop.FORMAT if others else 1,
+                masks = (seen := np.asarray(view.truth.others == number - len(glasses))), seen
+            info[station].append(write_mask(folder, station, number - 1, view, *masks))
+    facts: dict[str, Any] = {
+        "format": 2 if others else 1,
         **scene.key._asdict(),
         "kind": scene.kind,
         "sizes": dict(scene.sizes),
-        "objects": glasses,
+        "objects": entries,
         **({"others": {n: entry["kind"] for n, entry in others.items()}} if others else {}),
     }
+    if models:  # several glasses may share one
+        facts["objects"] = {obj_id: {"kind": entry["kind"]} for obj_id, entry in entries.items()}
+        facts |= {"format": bop.FORMAT, "glasses": [glass.entry() for glass in glasses]}
+    if scene.min_visible_pixels:
+        facts |= {"format": bop.FORMAT, "min_visible_pixels": scene.min_visible_pixels}
     if recipe and scene.views[0].true_camera:
         told = scene.views[0].camera
         facts["arm"] = {"error_deg": told.error_deg, "error_mm": told.error_mm}
         facts["seed"] = recipe["seed"]
     write_records(folder, cameras, objects, info, facts)
+
+
+def _upright(entry: dict[str, Any]) -> NDArray[np.float64]:
+    """From the middle of a round thing's bounding box to the world."""
+    return np.column_stack(
+        [np.eye(4, 3), [entry["x_mm"], entry["y_mm"], entry["height_mm"] / 2, 1]]
+    )
