@@ -64,8 +64,7 @@ class ExamIdentity(BaseModel, frozen=True):
     @property
     def meshes(self) -> list[Mesh]:
         """The user's own, which a run or an export must keep."""
-        kinds = self.cell.kinds.values() if self.cell else ()
-        return [mesh for kind in kinds if (mesh := getattr(kind, "mesh", None))]
+        return self.cell.meshes if self.cell else []
 
     def table_of(self, key: Key) -> Key:
         """Equal for arrangements that show one table."""

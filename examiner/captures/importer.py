@@ -153,7 +153,7 @@ class _Table:
         first = self.captures[0]
         is_bent = any(each.lens and each.lens.coefficients for each in self.captures)
         facts: dict[str, Any] = {
-            "format": bop.FORMAT,
+            "format": 2,  # the lowest that holds these; it is part of the exam's fingerprint
             "family": "captured",
             "pictures": "stations" if first.table or first.sources.poses else "separate",
             "stems": {n: each.stem for n, each in zip(self.ids, self.captures, strict=True)},

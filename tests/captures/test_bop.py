@@ -61,7 +61,7 @@ def test_the_folder_may_say_what_bop_cannot(scene):
     read = read_bop_exam(scene).scene(KEY)
     assert (read.kind, read.sizes) == ("tapered", Cell().sizes("tapered"))
     assert [(glass.kind, glass.width_mm) for glass in read.glasses] == [("tapered", 72)] * 2
-    write(scene / "scene_exam.json", facts | {"format": 3})
+    write(scene / "scene_exam.json", facts | {"format": 4})
     assert "Upgrade" in refusal(scene)
     write(scene / "scene_exam.json", {"sizes": {"width": [60, 80]}})
     assert "'width_mm'" in refusal(scene)
