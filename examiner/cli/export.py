@@ -27,7 +27,7 @@ def export(
 ) -> None:
     """Write the exam's pictures, for solutions that run elsewhere or for training."""
     from examiner.display.text import describe_exam
-    from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam
+    from examiner.exam.choose import FIRST_TEST_NUMBER, choose_exam, refuse_test_cases
     from examiner.exam.conditions import refuse_held_out
     from examiner.exam.export import export_exam
     from examiner.exam.training import check_extent
@@ -49,6 +49,7 @@ def export(
     exam = choose_exam(**asked)
     if labels:
         refuse_held_out(exam)
+        refuse_test_cases(layouts)
     highest = max(span.numbers[-1] for span in exam.identity.arrangements)
     if labels and not answer_key and (exam.secret or highest >= FIRST_TEST_NUMBER):
         cause = "The exam has a secret" if exam.secret else f"{highest} is a test number"
