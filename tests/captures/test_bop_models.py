@@ -94,5 +94,4 @@ def test_mujoco_draws_the_same_mugs(tmp_path):
     for station, n in np.ndindex(3, 3):
         theirs = np.asarray(Image.open(tmp_path / f"{station + 1}.png")) == n + 1
         ours = np.asarray(Image.open(scene / f"mask_visib/{station + 1:06d}_{n:06d}.png")) > 0
-        print(ours.sum(), (ours & theirs).sum() / (ours | theirs).sum())
         assert (ours & theirs).sum() >= 0.99 * (ours | theirs).sum() > 0

@@ -14,6 +14,7 @@ import pytest
 import examiner
 from examiner import Refusal
 from examiner.runs import cluster as on_dask
+from support.mugs import mug_cell
 from support.program import PROGRAM, examine, is_running, lines_in, start, wait_until, write
 
 SOURCE = """
@@ -222,3 +223,12 @@ def test_a_task_that_the_client_left_behind_prints_nothing_when_it_is_collected(
     held.clear()
     gc.collect()
     assert "left behind" not in caplog.text
+
+
+@pytest.mark.extras
+def test_workers_need_no_mesh_file(cluster, tmp_path):
+    cluster.add_workers(1)
+    here = examiner.run("floor", cell=mug_cell(tmp_path / "cad"), family="service", count=1)
+    shutil.rmtree(tmp_path / "cad")
+    asked = {"cell": here.exam.cell, "family": "service", "count": 1}
+    assert examiner.run("floor", **asked, scheduler=cluster.address) == here

@@ -18,7 +18,7 @@ QUICK = ["--no-locate", "--no-coco"]
 @pytest.fixture(autouse=True)
 def cad(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / "mine.py", ABOVE_TABLE)
+    write(tmp_path / "mine/mine.py", ABOVE_TABLE)
     return mug_cell(tmp_path / "cad", SMALL).parent
 
 
@@ -78,7 +78,7 @@ def test_a_stored_cell_cannot_have_a_file_read(cad):
 
 @pytest.mark.slow
 def test_workers_get_it_and_a_run_is_resumed_and_drawn_without_it():
-    examine("run", "--solution", "mine.py", *EXAM[:-1], 2, *QUICK, "--out", "run")
+    examine("run", "--solution", "mine/mine.py", *EXAM[:-1], 2, *QUICK, "--out", "run")
     run = moved_away("run")
     whole = (run / "scorecard.json").read_bytes()
     (run / "scorecard.json").unlink()

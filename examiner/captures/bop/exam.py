@@ -75,7 +75,7 @@ class BopExam:
             glasses=tuple(map(arrangement.glass, arrangement.instances)),
             views=tuple(views),
             posed=self.posed,
-            min_visible_pixels=facts.min_visible_pixels,
+            hand_held=facts.hand_held,
             has_silhouettes=self.has_silhouettes,
             others=tuple(arrangement.source.others[n] for n in arrangement.other_ids()),
         )

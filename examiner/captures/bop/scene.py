@@ -130,8 +130,8 @@ class SceneFacts(Settings):
     """By `obj_id`."""
     glasses: tuple[GlassFacts, ...] = ()
     """In the order of every image's list, which they begin. They take the place of `objects`."""
-    min_visible_pixels: Annotated[int, Field(ge=0)] = 0
-    """A glass that no image shows so much of is ignored."""
+    hand_held: bool = False
+    """If so, a glass that the pictures hardly show is ignored."""
     others: dict[int, _Line] = Field(default_factory=dict)
     """By `obj_id`, what each object that is no glass is called."""
     pictures: Literal["stations", "separate"] = "stations"

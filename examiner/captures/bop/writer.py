@@ -160,8 +160,8 @@ def write_labels(folder: Path, scene: Scene, layout: Layout | None, models: Mode
     if models:  # several glasses may share one
         facts["objects"] = {obj_id: {"kind": entry["kind"]} for obj_id, entry in entries.items()}
         facts |= {"format": bop.FORMAT, "glasses": [glass.entry() for glass in glasses]}
-    if scene.min_visible_pixels:
-        facts |= {"format": bop.FORMAT, "min_visible_pixels": scene.min_visible_pixels}
+    if scene.hand_held:
+        facts |= {"format": bop.FORMAT, "hand_held": True}
     if recipe and scene.views[0].true_camera:
         told = scene.views[0].camera
         facts["arm"] = {"error_deg": told.error_deg, "error_mm": told.error_mm}
