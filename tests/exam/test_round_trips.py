@@ -16,7 +16,8 @@ TOLD = """
 
     def find(picture):
         pixels = picture.grey if picture.colour is None else picture.colour
-        return Doubt(f"{hashlib.sha256(pixels).hexdigest()[:8]} {picture.camera.pose[:3, 3].round(2)}")
+        digest = hashlib.sha256(pixels).hexdigest()[:8]
+        return Doubt(f"{digest} {picture.camera.pose[:3, 3].round(2)}")
 """
 
 
