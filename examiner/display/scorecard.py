@@ -75,7 +75,8 @@ def figure_parts(overview: Overview) -> Iterator[RenderableType]:
     families = overview.families
     grids = _by(families, "kind"), _by(families, "pose"), _by_visibility(overview)
     yield ""
-    yield from text.spaced([_beside_floor(overview), *(g for g in grids if g.rows)])
+    key = _key(figures := _beside_floor(families), overview.contract.place_tolerance_mm)
+    yield from text.spaced([figures, key, *(grid for grid in grids if grid.rows)])
     if lines := list(_last_lines(overview)):
         yield ""
         yield from map(literal, lines)
@@ -98,8 +99,7 @@ def _cells(summary: Summary, figures: Iterable[str]) -> list[str]:
     return [shown(FIGURES[name].of(summary), name) for name in figures]
 
 
-def _beside_floor(overview: Overview) -> Table:
-    families, tolerance_mm = overview.families, overview.contract.place_tolerance_mm
+def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
     made = text.table("", *(each for name in families for each in (f"{name}\nsolution", "\nfloor")))
     for column in made.columns[2::2]:
         column.style = "dim"
@@ -124,11 +124,14 @@ def _beside_floor(overview: Overview) -> Table:
             row("  worst", name, worst=True)
         if name == "place_mm":
             row("  mean over paired floor", "mean_place_excess_mm")
-    labels = {str(label).split()[0] for label in made.columns[0].cells} | {"floor"}
-    key = [f"{word}: {meaning}" for word, meaning in _MEANINGS.items() if word.split()[0] in labels]
-    made.caption, made.caption_justify = "; ".join(key).format(f"{tolerance_mm:g}") + ".", "left"
-    made.caption_style = "dim"
     return made
+
+
+def _key(figures: Table, tolerance_mm: float) -> Text:
+    """The meaning of those of its words that a newcomer could not guess."""
+    words = {str(label).split()[0] for label in figures.columns[0].cells} | {"floor"}
+    key = [f"{word}: {meaning}" for word, meaning in _MEANINGS.items() if word.split()[0] in words]
+    return literal("; ".join(key).format(f"{tolerance_mm:g}") + ".", "dim")
 
 
 def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:
