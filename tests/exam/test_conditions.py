@@ -182,7 +182,7 @@ def test_bar_is_held_out_and_so_is_a_copy_of_its_patterns(tmp_path):
     for choice in ({"cell": copy}, {"condition": "clear", "cell": Cell(look={"coasters": 0.1})}):
         with pytest.raises(Refusal, match="any cell with what it holds out"):
             refuse_held_out(choose_exam(arrangement=7, **choice).identity)
-    for condition in CONDITIONS[:-1]:
+    for condition in set(CONDITIONS) - {"bar", "dining"}:
         refuse_held_out(choose_exam(condition=condition))
 
 
@@ -193,7 +193,7 @@ def test_bar_is_held_out_and_so_is_a_copy_of_its_patterns(tmp_path):
         ({"condition": ["noisy"]}, "", "condition is ['noisy'] (list); give a text"),
         ({"condition": "clear", "family": "crowded"}, "", "Choose --family packed"),
         ({"family": "crowded"}, "sensor.model = 'traced'", "cannot be clear glass"),
-        ({}, "sensor.model = 'lidar'", "Unknown model 'lidar'. Choose from: exact, noisy, tr"),
+        ({}, "sensor.model = 'lidar'", "Unknown model 'lidar'. Choose from: exact, noisy, ph"),
         ({}, "sensor.severity = -1", "severity: got -1.0; keep between 0 and 10"),
         ({}, "sensor.baseline_mm = 0.05", "sensor baseline_mm: got 0.05"),
         ({}, "sensor.nearest_mm = 0", "sensor nearest_mm: got 0"),

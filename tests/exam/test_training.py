@@ -9,7 +9,7 @@ import pytest
 
 import examiner
 from examiner import Refusal
-from examiner.exam import rendered as views
+from examiner.simulation import sensors
 from examiner.simulation import tracer as traced
 from support.program import examine, write
 
@@ -27,8 +27,8 @@ def same(one, other):
 
 def test_shuffled_access_draws_one_picture_and_gives_what_iterating_does(monkeypatch):
     examples = examiner.training(first=2, count=1, condition=["exact", "cluttered"])
-    in_order, drawn, render = list(examples), [], views.render_all
-    monkeypatch.setattr(views, "render_all", lambda g, c, *a: drawn.extend(c) or render(g, c, *a))
+    in_order, drawn, render = list(examples), [], sensors.render_all
+    monkeypatch.setattr(sensors, "render_all", lambda g, c, *a: drawn.extend(c) or render(g, c, *a))
     for index in random.Random(0).sample(range(18), 18):
         assert same(examples[index], in_order[index])
     assert len(drawn) == len(examples) == 18

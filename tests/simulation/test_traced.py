@@ -173,9 +173,10 @@ def test_only_what_bar_alone_has_is_held_out():
         return examiner.training(count=1, family="packed", condition="clear", cell=Cell(look=look))
 
     assert len(training(scatter=[0, 1], grain=4, saturation=1, exposure=[0.1, 3], lamps=8)) == 3
-    for name, value in BAR.items():
-        with pytest.raises(Refusal, match=rf"holds out \(look {name}\)"):
-            training(**{name: value})
+    assert len(training(drinks=1, smudged=1, surface="cloth")) == 3
+    for name in ("surface", "coasters", "stains"):
+        with pytest.raises(Refusal, match=rf"holds out \(look {name} = "):
+            training(**{name: BAR[name]})
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def test_only_what_bar_alone_has_is_held_out():
         ({"lamps": 0}, "lamps: .* between 1 and 8"),
         ({"noise": float("nan")}, "noise.*finite"),
         ({"drinks": 40}, "drinks: got 40"),
-        ({"surface": "wood"}, "'plain' or 'patterned'"),
+        ({"surface": "wood"}, "'plain', 'cloth' or 'patterned'"),
         ({"stain": 1}, "Did you mean 'stains'"),
     ],
 )

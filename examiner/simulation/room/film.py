@@ -53,7 +53,7 @@ def develop(light: Floats, farther: Floats, look: Look, photo: Photo, chance: Ch
     picture = cv2.addWeighted(picture, 1 + sharpen, blur(picture, 1), -sharpen, 0)
     quality = [cv2.IMWRITE_JPEG_QUALITY, chance.whole(*photo.jpeg)]
     _, file = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), quality)
-    return np.asarray(cv2.cvtColor(cv2.imdecode(file, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB))
+    return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8)[..., ::-1].copy()
 
 
 def _shake(half_px: float, angle: float) -> Floats:

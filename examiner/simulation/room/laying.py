@@ -161,7 +161,7 @@ def lay(
     return laid
 
 
-def surround(top: Top, cameras: Sequence[Camera], paint: Painter) -> list[Thing]:
+def surround(glasses: Posts, top: Top, cameras: Sequence[Camera], paint: Painter) -> list[Thing]:
     """People, chairs and furniture beyond the table's far side."""
     around, first = [], paint.whole(0, 4)
     ahead = float(np.angle(top.centre - complex(*cameras[0].pose[:2, 3])))
@@ -171,5 +171,7 @@ def surround(top: Top, cameras: Sequence[Camera], paint: Painter) -> list[Thing]
         back = paint.between(500, 1200) if maker is things.furniture else paint.between(150, 260)
         place = top.centre + way * (1 / top.holds(top.centre + way, 0) + back)
         if all(abs(place - complex(*camera.pose[:2, 3])) > 600 for camera in cameras):
-            around.append(_thing(maker, maker(paint), complex(place), heading))
+            row, reach, _ = _footprint(parts := maker(paint))
+            if (np.abs(place - glasses.place) > glasses.reach + reach + row[-1]).all():
+                around.append(_thing(maker, parts, complex(place), heading))
     return around

@@ -35,13 +35,10 @@ class Light:
     ) -> None:
         panorama, heading = paint.panorama(), paint.angle()
         up = math.radians(paint.between(*look.lamp_elevation_deg))
-        toward = vector(
-            math.cos(up) * math.cos(heading), math.cos(up) * math.sin(heading), math.sin(up)
-        )
-        share, width = (
-            paint.between(*look.harshness),
-            math.radians(paint.scale(*look.lamp_width_deg)),
-        )
+        level = math.cos(up)
+        toward = vector(level * math.cos(heading), level * math.sin(heading), math.sin(up))
+        share = paint.between(*look.harshness)
+        width = math.radians(paint.scale(*look.lamp_width_deg))
         if flash:
             x, y, z = -camera.pose[:3, 2]
             toward, share, width = unit(vector(x, y, max(z, 0.3) + 0.1)), 0.75, 0.06
@@ -59,19 +56,14 @@ class Light:
         soft = [blur(plane, _BLURS[-1]) for plane in view]
         view *= paint.scale(1, 2.2)  # a panorama this small has lost much of its contrast
         self._add_lamps(view, look, paint)
-        self._views = np.array(
-            [
-                np.vstack([*(blur(p, s) for s in _BLURS[:-1]), last])
-                for p, last in zip(view, soft, strict=True)
-            ]
-        )
+        levels = [[blur(plane, sigma) for plane in view] for sigma in _BLURS[:-1]]
+        self._views = np.hstack([*levels, soft])
 
         # The panoramas are small and their floors are bare. So what is seen past the table is the
         # band round the horizon, shrunk to show more detail and lowered to where the camera looks.
         band = np.minimum(panorama[50:190], 10) * (paint.scale(0.06, 0.9) * table.mean() ** 0.4)
-        self._backdrop = (
-            np.vstack([band, band[::-1]]).transpose(2, 0, 1).astype(np.float32, order="C")
-        )
+        planes = np.vstack([band, band[::-1]]).transpose(2, 0, 1)
+        self._backdrop = np.ascontiguousarray(planes, np.float32)
         self._shrink = paint.whole(2, 4)
         self._horizon = float(min(camera.pose[2, 2] + paint.between(0.15, 0.45), 0))
 
@@ -81,9 +73,8 @@ class Light:
         lamps = [(float(_heading(toward)[0]), float(toward[2, 0]), width, light / toward[2])]
         for _ in range(paint.whole(*look.lamps) - 1):
             place = paint.between(0, 1), paint.between(0.05, 0.8)
-            lamps.append(
-                (*place, paint.scale(0.05, 0.6), white(paint, 0, 0.4) * paint.scale(0.03, 0.35))
-            )
+            width = paint.scale(0.05, 0.6)
+            lamps.append((*place, width, white(paint, 0, 0.4) * paint.scale(0.03, 0.35)))
         for heading, z, width, light in lamps:
             level = math.sqrt(1.02 - z * z)
             row, high = int((1 - z) / 2 * _ROWS), int(width * level * _ROWS / 4)
@@ -98,10 +89,10 @@ class Light:
         return read(self._views, _heading(direction) * (_COLUMNS - 1), row)
 
     def behind(self, direction: Floats) -> Floats:
+        """What is seen past the table's edge."""
         row = 78 + (self._horizon - direction[2]) * (75 * self._shrink)
-        return read(
-            self._backdrop, _heading(direction) * (512 * self._shrink), row, cv2.BORDER_WRAP
-        )
+        column = _heading(direction) * (512 * self._shrink)
+        return read(self._backdrop, column, row, cv2.BORDER_WRAP)
 
     def sheen(self, direction: Floats, normal: Floats, gloss: Floats) -> tuple[Floats, Floats]:
         """What a surface mirrors, and the share of it that one not of metal gives back."""

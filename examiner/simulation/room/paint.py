@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from examiner.picture import Floats
 from examiner.simulation.room.sheets import Tile
@@ -62,7 +63,7 @@ class Painter(Chance):
     def edible(self) -> Shown:
         return tuple((self.one_of(_FOODS) * np.exp(0.07 * self.normal(3))).tolist())
 
-    def flat(self, colour: Shown, side: int = 2) -> Tile:
+    def flat(self, colour: ArrayLike, side: int = 2) -> Tile:
         return np.tile(np.clip(colour, 0, 255).astype(np.uint8), (side, side, 1))
 
     def mottled(self, tile: Tile, strength: float) -> Tile:
@@ -98,10 +99,10 @@ class Painter(Chance):
             size *= self.between(0.5, 1)
         ragged = cv2.resize(self.normal(side // 5, side // 5, 2), (side, side)) * 2.2
         ragged += np.mgrid[:side, :side].T
-        tile = cv2.remap(tile, ragged, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-        return self.mottled(tile, self.between(0.05, 0.13))
+        torn: Any = cv2.remap(tile, ragged, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return self.mottled(torn, self.between(0.05, 0.13))
 
-    def view(self, side: int) -> Tile:
+    def view(self, side: int = 256) -> Tile:
         """A photograph: part of a panorama."""
         size, left = self.whole(50, 120), self.whole(0, 390)
         part = self.one_of(_panoramas(self.surroundings))[60 : 60 + size, left : left + size]
@@ -117,10 +118,11 @@ class Painter(Chance):
             picture = self.view(size) if self.happens(0.6) else self.flat(self.dye(), size)
             tile[top : top + size, left : left + size] = picture
         row = 0.0
-        while (row := row + 30 * (size_ := self.scale(0.2, 1.3)) + self.scale(1, 25)) < side:
+        while (row := row + 30 * (type_size := self.scale(0.2, 1.3)) + self.scale(1, 25)) < side:
             words = "".join(self.one_of("aeinorstlmdhcug  AESTM") for _ in range(self.whole(4, 36)))
             at, colour = (self.whole(4, 40), int(row)), ink if self.happens(0.7) else self.dye()
-            cv2.putText(tile, words, at, self.whole(0, 4), size_, colour, 1 + (size_ > 0.7), 16)
+            font, weight = self.whole(0, 4), 1 + (type_size > 0.7)
+            cv2.putText(tile, words, at, font, type_size, colour, weight, cv2.LINE_AA)
         return tile
 
     def table_top(self, look: Look) -> table.Surface:

@@ -136,4 +136,4 @@ class Sheets:
         values = a + (b - a) * met.u + (c - a) * met.v
         shown = cv2.remap(self._atlas, values[3:4], values[4:], cv2.INTER_LINEAR)
         finish = self._finishes.take(self.owner.take(met.triangle), axis=1)
-        return cv2.LUT(shown[0].T.copy(), _LINEAR), unit(values[:3]), finish
+        return np.asarray(cv2.LUT(shown[0].T.copy(), _LINEAR)), unit(values[:3]), finish

@@ -75,7 +75,8 @@ class Shot:
         for pixels, x, y in chunks(rough, CHUNK // 2):
             x, y = (np.stack([x, y])[:, :, None] + _MORE_RAYS[:, None]).reshape(2, -1)
             more = self._through(unit(through(ray_matrix(self.camera), x, y)))
-            put(light, pixels, (light.take(pixels, axis=1) + more[:, ::2] + more[:, 1::2]) / 3)
+            total: Floats = light.take(pixels, axis=1) + more[:, ::2] + more[:, 1::2]
+            put(light, pixels, total / np.float32(3))
         return light.reshape(3, *clear.shape), distance.reshape(clear.shape)
 
     def _through(self, direction: Floats) -> Floats:
@@ -135,7 +136,9 @@ class Shot:
         light = surface.colour(x, y, pixel_mm, 3) * self.caustics.at(x, y, 3) * lit
         if not surface.gloss:
             return np.asarray(light)
-        mirrored, gives = self.light.sheen(direction, _UP, np.float32(0.7 * surface.gloss))
+        mirrored, gives = self.light.sheen(
+            direction, _UP, np.array(0.7 * surface.gloss, np.float32)
+        )
         return np.asarray(light + mirrored * (gives * nook * nook))
 
     def _lit(self, point: Floats, normal: Floats) -> Floats:

@@ -32,10 +32,8 @@ def _food(paint: Painter, reach: float, up: float) -> list[Sheet]:
         piece = Sheet(lump(paint, shape * size * reach, 0.45), tile, MOIST)
         for _ in range(paint.whole(1, int(1.1 / size))):
             out = paint.between(0.1, 0.7)
-            place, lift = (
-                out * reach * np.exp(1j * paint.angle()),
-                radii[2] * reach * (1.7 - 2 * out),
-            )
+            place = out * reach * np.exp(1j * paint.angle())
+            lift = radii[2] * reach * (1.7 - 2 * out)
             sheets.append(piece.moved(place, paint.angle(), lift))
     return [sheet.moved(up=up) for sheet in sheets]
 
@@ -51,20 +49,10 @@ def _china(paint: Painter, profile: np.ndarray, ring: np.ndarray = CIRCLE) -> Sh
 
 def plate(paint: Painter) -> Parts:
     reach, high = paint.between(70, 150), paint.between(14, 26)
-    line = [
-        (0.6, 0),
-        (0.98, 0.8),
-        (1, 0.95),
-        (0.97, 1),
-        (0.74, 0.6),
-        (0.64, 0.25),
-        (0.6, 0.2),
-        (0, 0.2),
-    ]
+    radii, z = (0.6, 0.98, 1, 0.97, 0.74, 0.64, 0.6, 0), (0, 0.8, 0.95, 1, 0.6, 0.25, 0.2, 0.2)
+    line = np.column_stack([radii, z])
     squarish = CIRCLE / (CIRCLE.real**6 + CIRCLE.imag**6) ** (1 / 6) * 0.85
-    dish = _china(
-        paint, np.multiply(line, (reach, high)), squarish if paint.happens(0.2) else CIRCLE
-    )
+    dish = _china(paint, line * (reach, high), squarish if paint.happens(0.2) else CIRCLE)
     return [dish, *(_food(paint, reach * paint.between(0.55, 0.85), 5) * paint.happens(0.8))]
 
 
@@ -87,14 +75,12 @@ def mug(paint: Painter) -> Parts:
     if paint.happens(0.8):
         arc = np.linspace(-1.8, 1.8, 9)
         path = np.column_stack([reach * (belly + 0.65 * np.cos(arc)), 0 * arc, np.sin(arc)])
-        parts.append(
-            Sheet(tube(path * (1, 1, 0.28 * high) + (0, 0, high / 2), 5), body.tile[:2], GLAZE)
-        )
+        handle = tube(path * (1, 1, 0.28 * high) + (0, 0, high / 2), 5)
+        parts.append(Sheet(handle, body.tile[:2], GLAZE))
     if paint.happens(0.6):
         coffee = paint.flat(paint.one_of(((35, 18, 10), (170, 120, 70), (120, 55, 15))))
-        parts.append(
-            Sheet(turned([(reach * belly * 0.93, 0.8 * high), (0, 0.8 * high)]), coffee, GLAZE)
-        )
+        level = turned([(reach * belly * 0.93, 0.8 * high), (0, 0.8 * high)])
+        parts.append(Sheet(level, coffee, GLAZE))
     return parts
 
 
@@ -115,9 +101,8 @@ def _vessel(paint: Painter, line: np.ndarray, clear: float) -> Parts:
         parts.append(Sheet(turned([*line, (0, top)]), paint.flat(paint.dye()), finish))
     if paint.happens(0.75):
         ends = paint.between(0.1, 0.4), paint.between(0.7, 0.98)
-        label = turned(
-            [(reach + 0.5, shoulder * end) for end in ends], CIRCLE[: paint.whole(18, 37)]
-        )
+        arc = CIRCLE[: paint.whole(18, 37)]
+        label = turned([(reach + 0.5, shoulder * end) for end in ends], arc)
         parts.append(Sheet(label, paint.page(128), MOIST))
     if paint.happens(0.8):
         low, neck = top - paint.between(10, 0.2 * top + 10), neck + 1.5
@@ -189,9 +174,8 @@ def screen(paint: Painter) -> Parts:
     """A laptop, or a menu on a stand."""
     wide, tile = paint.between(110, 300), paint.page()
     tile[:6] = tile[-6:] = tile[:, :6] = tile[:, -6:] = 20
-    lid = _leaf(wide, 0.2 * wide, np.array([[8, 8], [0.65 * wide] * 2])) + np.array(
-        [0, 0.4 * wide, 0]
-    )
+    lid = _leaf(wide, 0.2 * wide, np.array([[8, 8], [0.65 * wide] * 2]))
+    lid[..., 1] += 0.4 * wide
     keys = paint.flat(paint.dye(), 96)
     keys[8:56, 6:90][(np.arange(48) % 8 > 1)[:, None] & (np.arange(84) % 6 > 0)] = paint.dye()
     lit = Sheet(lid, tile, Finish(gloss=0.8, glow=paint.scale(0.1, 2)))
@@ -208,9 +192,8 @@ def food(paint: Painter) -> Parts:
 
 def plant(paint: Painter) -> Parts:
     high = paint.between(70, 160)
-    parts: Parts = [
-        _china(paint, np.array([(25, 0), (42, high / 3), (30, high * 0.8), (22, high)]))
-    ]
+    vase = np.array([(25, 0), (42, high / 3), (30, high * 0.8), (22, high)])
+    parts: Parts = [_china(paint, vase)]
     for colour in ((60, 105, 40), paint.dye()):
         leaf = lump(paint, (20, 11, 9), 0.7, 7) + np.array([24, 0, 0])
         sprig = Sheet(leaf, paint.mottled(paint.flat(colour, 16), 0.15))
@@ -225,9 +208,7 @@ def _skin(paint: Painter) -> np.ndarray:
 
 def hand(paint: Painter) -> Parts:
     skin = _skin(paint)
-    path = np.array(
-        [(-170, 0, 42), (-165, 0, 42), (-40, 0, 26), (0, 0, 26), (50, 0, 32), (70, 0, 32)]
-    )
+    path = np.column_stack([(-170, -165, -40, 0, 50, 70), [0] * 6, (42, 42, 26, 26, 32, 32)])
     parts: Parts = [Sheet(tube(path, (1, 42, 29, 33, 42, 25), 0.65), skin)]
     for y in (-30, -10, 10, 30):
         bent = np.array([(50, y, 36), (95, y * 1.1, 42), (122, y * 1.2, 25), (134, y * 1.2, 8)])
@@ -257,7 +238,7 @@ def chair(paint: Painter) -> Parts:
 
 
 def furniture(paint: Painter) -> Parts:
-    tile = paint.one_of((paint.fabric, paint.page, lambda: paint.view(256)))()
+    tile = paint.one_of((paint.fabric, paint.page, paint.view))()
     sizes = paint.between(100, 400), paint.between(300, 900), paint.between(400, 1600)
     return [Sheet(block(*sizes), tile, MOIST).moved(up=-750)]
 

@@ -1,7 +1,7 @@
 """Colour pictures of clear glass, and depth from an infrared pair. `tracer` does the work."""
 
 from functools import cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ Pair = Between[float]
 
 
 class Traced(Sensor):
-    heeds = ("baseline_mm", "nearest_mm")  # its faults come from the light
+    heeds: ClassVar[tuple[str, ...]] = ("baseline_mm", "nearest_mm")  # light makes its faults
     most_pixels = 3 * 1920 * 1080
     sees_clear_glass = True
 

@@ -6,9 +6,10 @@ from examiner.simulation.glass import Glass
 from examiner.simulation.others import Other
 from examiner.simulation.sensors.traced import Look
 from examiner.simulation.tracer.maps import Chance
-from examiner.simulation.tracer.solids import Colour, Face, Medium, Solid, hollow
+from examiner.simulation.tracer.skins import Colour
+from examiner.simulation.tracer.solids import Face, Medium, Solid, hollow
 
-DRINKS = (
+DRINKS: tuple[Colour, ...] = (
     (0.0003, 0.0001, 0.0001),  # water
     (0.001, 0.003, 0.016),  # white wine
     (0.003, 0.012, 0.06),  # beer

@@ -219,7 +219,7 @@ def dyed_cloth(look: Look, chance: Chance, surroundings: str = "room") -> Floats
     ink *= chance.one_of((0, 0.15, 0.8, 1))
     tile = ground[:, None, None] + (dye - ground)[:, None, None] * ink
     creases = 0.04 * mottle(chance, 1.2) + 0.05 * np.abs(mottle(chance, 260, 45))
-    return np.minimum(tile * np.exp(-creases * chance.between(*look.grain)), 0.95)
+    return np.asarray(np.minimum(tile * np.exp(-creases * chance.between(*look.grain)), 0.95))
 
 
 def marks(glasses: Sequence[Glass], look: Look, chance: Chance) -> TableMap | None:
