@@ -17,10 +17,11 @@ EXTRA = "models"
 def load(
     detector: str = options.DETECTOR,
     outliner: str = options.OUTLINER,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     precision: str = "auto",
 ) -> "BoxesToMasks":
-    options.share("threshold", threshold)
+    if threshold is not None:
+        options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
     from .pretrained.detector import BoxesToMasks, fetch_detector
     from .pretrained.hub import hardware

@@ -23,10 +23,11 @@ def load(
     weights: str | None = None,
     detector: str = options.DETECTOR,
     outliner: str = options.OUTLINER,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     precision: str = "auto",
 ) -> "BoxesToMasks":
-    options.share("threshold", threshold)
+    if threshold is not None:
+        options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
     path = options.weights_file(weights, FILE, "finetuned")
     from ..pretrained.detector import BoxesToMasks

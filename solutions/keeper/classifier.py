@@ -35,7 +35,8 @@ class Classifier(nn.Sequential):
 
 def survey_outlines(outliner: Outliner, view: View) -> tuple[list[Outline], Tensor]:
     """The picture's outlines, and a row of measurements for each."""
-    outlines = outlines_of(view, outliner.look(view).at_point) if promising(view).any() else []
+    is_bare = not promising(view).any()
+    outlines = [] if is_bare else outlines_of(view, outliner.look(view.image()).at_point)
     ruler = Ruler(view)
     measures = np.array([ruler.measure(outline) for outline in outlines], np.float32)
     return outlines, torch.from_numpy(measures.reshape(-1, COUNT))

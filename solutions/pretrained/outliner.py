@@ -2,31 +2,35 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import Sam2Config, Sam2Model
 
 from .hub import Hardware, fetch, settings_of, signature
-from .view import Floats, View
+from .view import Floats
 
-SIZE = 448
-"""SAM 2 was trained at 1024. This size suits our pictures, and its attention windows tile it."""
+FULL_SIZE, SIZE = 1024, 448
+"""SAM 2 was trained at the first. The second suits depth, and its attention windows tile it."""
+AT_ONCE = 8
+"""Prompts. Each holds its own copy of the encoded picture."""
 
 
 class Outliner:
     def __init__(self, name: str, hardware: Hardware) -> None:
         config: Any = Sam2Config.from_dict(settings_of("outliner", name, ("sam2", "sam2_video")))
-        config.prompt_encoder_config.image_size = SIZE
-        config.vision_config.backbone_config.image_size = [SIZE, SIZE]
-        config.vision_config.backbone_feature_sizes = [[SIZE // step] * 2 for step in (4, 8, 16)]
         self.model = fetch("outliner", name, Sam2Model, config=config)
         self.signature = signature(self.model)
         self.model.to(hardware.device, hardware.dtype)
         self.hardware = hardware
 
-    def look(self, view: View) -> "Sight":
-        """Run the encoder, which is most of the cost."""
-        image = self.hardware.image(view.image(), (SIZE, SIZE))
-        return Sight(self.model, self.model.get_image_embeddings(image), view.stands.shape)
+    def look(self, rgb: Floats, size: int = SIZE) -> "Sight":
+        """Run the encoder, which is most of the cost. A sight serves until the next look."""
+        model = self.model
+        model.backbone_feature_sizes = [[size // step] * 2 for step in (4, 8, 16)]
+        model.prompt_encoder.image_embedding_size = (size // 16,) * 2
+        model.prompt_encoder.input_image_size = size
+        image = self.hardware.image(rgb, (size, size))
+        return Sight(model, model.get_image_embeddings(image), rgb.shape[:2])
 
 
 class Sight:
@@ -36,12 +40,14 @@ class Sight:
         self._model = model
         self._embeddings = embeddings
         self._shape = shape
-        self._scale = torch.tensor([SIZE / shape[1], SIZE / shape[0]], device=model.device)
+        size = model.prompt_encoder.input_image_size
+        self._scale = torch.tensor([size / shape[1], size / shape[0]], device=model.device)
 
     def in_boxes(self, boxes: Floats) -> Floats:
         """An outline for each (left, top, right, bottom)."""
         corners = torch.tensor(boxes, device=self._scale.device) * self._scale.repeat(2)
-        return self._prompt(input_boxes=corners[None], multimask_output=False)[0]
+        few = corners[None].split(AT_ONCE, dim=1)
+        return np.concatenate([self._prompt(input_boxes=f, multimask_output=False)[0] for f in few])
 
     def at_point(self, column: int, row: int) -> tuple[Floats, Floats]:
         """A point is ambiguous: three outlines, and SAM's own estimate of each one's IoU."""
