@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from examiner.cli import console
 from examiner.condition_files import conditions_in_words
+from examiner.errors import Refusal
 
 File = Annotated[
     Path | None, Argument(metavar="[FILE]", help="A cell file to check, in place of printing one.")
@@ -35,6 +36,11 @@ def cell(file: File = None, condition: Condition = None, figure: Figure = None) 
     from examiner.exam.coverage import coverage_of, sample_scene
 
     chosen = cell_under(condition, file)
+    if getattr(chosen.sensor, "hand_held", False):
+        raise Refusal(
+            "This cell's camera is hand-held, and somewhere else for each arrangement, so it has "
+            "no coverage. To see its pictures, use `examine export`."
+        )
     coverages = [coverage_of(chosen, kind) for kind in chosen.kinds_in_use]
     if figure is not None:
         save_figure(figure, lambda: rig_figure(chosen, sample_scene(chosen), coverages), dpi=110)

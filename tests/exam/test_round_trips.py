@@ -75,3 +75,7 @@ def test_an_export_gives_each_picture_and_its_own_camera(exam, condition, format
     places = [str(np.array(image["camera_pose"])[:3, 3].round(2)) for image in images]
     assert places == [next(iter(each.doubt_reasons))[9:] for each in drawn.arrangements]
     assert (places[0] == places[1]) == (condition == "bar")
+
+
+def test_a_hand_held_camera_has_no_coverage(exam):
+    assert "hand-held" in examine("cell", exam["cell"], "--condition", "room", status=2).stderr
