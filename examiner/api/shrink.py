@@ -143,11 +143,12 @@ def shrink(
     save_meshes(whole_cell.meshes, file.parent)
     with file.open("x", encoding="utf-8") as stream:
         stream.write(case.text())
-    gone = (part for part in start.parts() if part not in end.parts())
+    gone = end.without - start.without
     needed, not_needed = (tuple(sorted(map(start.describe, p))) for p in (end.parts(), gone))
     options = [f"--option={key}={value}" for key, value in was.solution.options.items()]
     again = ["examine", "run", "--solution", solver.solution.name, *options, "--layout", str(file)]
-    marks = tried[end.without]
+    count = "failures" if cause == "failed" else cause
+    again += ["--require", f"{count}==0"] * bool(_signs(marks := tried[end.without], cause))
     return Shrunk(file, name, cause, needed, not_needed, len(tried), marks, shlex.join(again))
 
 

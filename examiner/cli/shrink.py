@@ -24,7 +24,7 @@ def shrink(
     long as the same thing goes wrong.
     """
     from examiner.api.shrink import shrink
-    from examiner.display.text import literal
+    from examiner.display.text import printable
 
     with console.progress_bar() as progress:
         shrunk = shrink(
@@ -36,4 +36,4 @@ def shrink(
             solution=solution,
             progress=progress,
         )
-    console.show(*map(literal, str(shrunk).splitlines()))
+    console.write(printable(str(shrunk), lines=True) + "\n")

@@ -16,6 +16,10 @@ def likeness_grids(table: RankedTable) -> dict[str, Grid]:
     """One for each column of imported pictures."""
     grids = {}
     for number, likeness in enumerate(table.likeness, 1):
+        if not likeness.conditions:
+            tied = f"All solutions tie on {likeness.pictures}, so there is no order to compare."
+            grids[f"likeness-{number}"] = Grid(remarks=[tied])
+            continue
         separated, rows = sum(gap.separated for gap in likeness.gaps), []
         for each in likeness.conditions:
             tau, kept = each.tau, separated - len(each.turned_round) - len(each.tied)

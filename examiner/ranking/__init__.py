@@ -156,7 +156,7 @@ class Likeness(Record):
     gaps: tuple[Gap, ...]
     """Of each pair, on the pictures."""
     conditions: tuple[ConditionOrder, ...]
-    """Most alike first."""
+    """Most alike first. There are none if the pictures give every solution one figure."""
 
 
 class RankedTable(Ranked):

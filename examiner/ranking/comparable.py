@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from examiner.condition_files import conditions
 from examiner.errors import Note, Refusal
 from examiner.exam.conditions import CONDITIONS, changes_to
 from examiner.exam.rendered import LAYOUT_FAMILY
@@ -126,11 +127,15 @@ class Layout:
             for run in runs
             if with_floor and run.floor
         ]
+        # A condition with a camera of its own joins the row of its cell file's other runs.
+        own = {name for name, each in conditions().items() if "camera" in each.changes}
+        usual = {run.cell_file: run.cameras for run in runs if run.exam.condition not in own}
         rows: dict[Hashable, dict[int, Entrant]] = {}
         for index, run in enumerate([*runs, *floors]):
             who, column = run.solution, list(self._by_column).index(run.surroundings)
             facts = who.name, str(who.options), who.source_hash, who.weights_hash, run.name
-            key = "floor" if who.is_floor else facts, run.cameras if self._by_cameras else None
+            cameras = run.exam.condition in own and usual.get(run.cell_file)
+            key = "floor" if who.is_floor else facts, self._by_cameras and (cameras or run.cameras)
             again, is_given = 0, index < len(runs)  # an added floor only fills a gap
             while is_given and column in rows.get((key, again), ()):
                 again += 1

@@ -37,7 +37,7 @@ def _likeness(
     taus = {n: _tau(signs[own], signs[n]) for n in drawn}
     best, *_ = ranked = sorted(drawn, key=lambda n: -taus[n][0].round(12))
     orders = []
-    for n in ranked:
+    for n in ranked if signs[own][:, 0].any() else ():
         names = layout.columns[best].name, layout.columns[n].name
         sure = {
             p: s for p, s, gap in zip(pairs, signs[n][:, 0], gaps, strict=True) if gap.separated

@@ -82,7 +82,7 @@ class Table(NamedTuple):
     def describe(self, part: Part) -> str:
         """Such as "glass 2 (tapered)", "object 1 (plate)" or "sensor tilt_deg"."""
         if isinstance(part.key, str):
-            return f"{part.table} {part.key}"
+            return "noisy depth" if part.key == "severity" else f"{part.table} {part.key}"
         kind = getattr(self.whole, part.table)[part.key - 1].kind
         return f"{'glass' if part.table == 'glasses' else 'object'} {part.key} ({kind})"
 

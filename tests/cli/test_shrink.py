@@ -67,7 +67,8 @@ def test_a_merge_on_a_table_of_six_shrinks_to_two_glasses_that_merge_in_another_
     assert same(examiner.open_run("again").arrangements[0], shrunk.marks)
     for n, glass in enumerate(case["glasses"]):
         alone = write(tmp_path / f"{n}.json", json.dumps({"glasses": [glass]}))
-        assert examiner.run("../blobs.py", layout=alone, in_process=True).score > 0.9
+        counts = examiner.run("../blobs.py", layout=alone, in_process=True).overall.counts
+        assert (counts.outlined, counts.merged) == (1, 0)
 
 
 def test_it_says_which_faults_and_objects_are_needed():
@@ -81,7 +82,7 @@ def test_it_says_which_faults_and_objects_are_needed():
     examiner.run(as_one, **exam, **QUICK, out="run")
     shrunk = examiner.shrink("run", "case.json", solution=fussy, cause="failed")
     faults = [each for each in shrunk.needed if "(" not in each]
-    assert (faults, len(shrunk.needed)) == (["arm error_mm", "sensor severity"], 3)  # for a shadow
+    assert (faults, len(shrunk.needed)) == (["arm error_mm", "noisy depth"], 3)  # for a shadow
     assert {"arm error_deg", "sensor tilt_deg"} < set(shrunk.not_needed) and shrunk.runs <= 50
     assert any(each.startswith("object 1") for each in shrunk.not_needed)
     again = examiner.run("floor", layout="case.json", **QUICK)

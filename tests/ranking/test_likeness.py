@@ -125,3 +125,25 @@ def test_the_interval_holds_the_true_tau_and_equal_conditions_are_seldom_told_ap
         apart.append(likeness.conditions[1].behind.separated)
     print(f"held in {np.mean(held):.1%}; equal conditions told apart in {np.mean(apart):.1%}")
     assert np.mean(held) >= 0.93 and np.mean(apart) <= 0.05
+
+
+def test_pictures_on_which_all_tie_give_no_tau():
+    exact = earnings(np.random.default_rng(0), [0.5, 0.6], 5)
+    table = table_of(photos=np.zeros((2, 5)), exact=exact)
+    assert table.likeness[0].conditions == ()
+    assert "All solutions tie on photos" in likeness_grids(table)["likeness-1"].remarks[0]
+
+
+def test_each_cell_file_keeps_one_row_although_room_has_a_camera_of_its_own():
+    runs, tables = [], [marks("ordinary", 0, 1)]
+    for condition in ("exact", "room"):
+        for file, error_mm in (("a.toml", 1), ("b.toml", 2)):
+            cell = cell_under(condition, examiner.Cell(arm={"error_mm": error_mm}))
+            exam = identify(cell, [tables[0].key], condition=condition)
+            facts = SolutionIdentity(name="x"), exam, examiner.Contract(), tables.copy
+            runs.append(Entrant(*facts, cell_file=file))
+    rows = make_table(runs, "score").choices
+    assert [(row.name, *row.results) for row in rows] == [
+        ("x, a", "exact", "room"),
+        ("x, b", "exact", "room"),
+    ]
