@@ -1,9 +1,13 @@
 """Chromium and Firefox, headless, behind the same three calls. Both must be on PATH."""
 
 import base64
+import json
+import re
 import shutil
-import socket
+import subprocess
 from contextlib import contextmanager
+
+from support.program import wait_until
 
 QUIET = {
     "network.dns.disabled": True,
@@ -12,7 +16,7 @@ QUIET = {
     "toolkit.telemetry.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
-"""Marionette turns off updates, studies and the like by itself."""
+"""A Firefox that is driven turns off updates, studies and the like by itself."""
 
 
 def program(*names):
@@ -37,20 +41,33 @@ class Chromium:
 
 
 class Firefox:
-    def __init__(self, client):
-        self.client = client
+    """By WebDriver BiDi, as Playwright drives only a Firefox of its own making."""
+
+    def __init__(self, socket):
+        self.socket = socket
+        self.ask("session.new", capabilities={})
+        self.tab = {"context": self.ask("browsingContext.create", type="tab")["context"]}
+
+    def ask(self, method, **params):
+        self.socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+        reply = json.loads(self.socket.recv(timeout=120))
+        assert reply["type"] == "success", reply
+        return reply["result"]
 
     def open(self, address, width):
-        self.client.navigate(address)
-        self.client.set_window_rect(width=width, height=900)
-        assert self.evaluate("innerWidth") == width
+        size = {"width": width, "height": 800}
+        self.ask("browsingContext.navigate", url=address, wait="complete", **self.tab)
+        self.ask("browsingContext.setViewport", viewport=size, **self.tab)
 
     def evaluate(self, expression):
-        return self.client.execute_script(f"return {expression}", sandbox=None)
+        code = f"Promise.resolve({expression}).then((value) => JSON.stringify(value ?? null))"
+        said = self.ask("script.evaluate", expression=code, target=self.tab, awaitPromise=True)
+        assert said["type"] == "success", said
+        return json.loads(said["result"]["value"])
 
     def pdf(self):
-        a4 = {"page": {"width": 21, "height": 29.7}, "background": True, "shrinkToFit": False}
-        return base64.b64decode(self.client._send_message("WebDriver:Print", a4, key="value"))
+        a4 = {"page": {"width": 21, "height": 29.7}, "shrinkToFit": False}
+        return base64.b64decode(self.ask("browsingContext.print", **a4, **self.tab)["data"])
 
 
 @contextmanager
@@ -62,23 +79,19 @@ def chromium():
 
 
 @contextmanager
-def firefox(folder):
-    from marionette_driver.marionette import Marionette
+def firefox(profile):
+    from websockets.sync.client import connect
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    client = Marionette(
-        bin=program("firefox-esr", "firefox"),
-        app="fxdesktop",
-        port=port,
-        headless=True,
-        prefs=QUIET,
-        workspace=str(folder),
-        gecko_log=str(folder / "gecko.log"),
-    )
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in QUIET.items())
+    (profile / "user.js").write_text("".join(lines))
+    command = [program("firefox-esr", "firefox"), "--headless", "--no-remote", "--profile", profile]
+    with (log := profile / "log").open("w") as file:
+        process = subprocess.Popen([*command, "--remote-debugging-port=0"], stderr=file)
     try:
-        client.start_session()
-        yield Firefox(client)
+        wait_until(lambda: re.search(r"ws://\S+\s", log.read_text()), 120)
+        address = re.search(r"ws://\S+", log.read_text())[0] + "/session"
+        with connect(address, max_size=None, proxy=None, open_timeout=60) as socket:
+            yield Firefox(socket)
     finally:
-        client.quit(in_app=False)
-        client.cleanup()
+        process.terminate()
+        process.wait()
