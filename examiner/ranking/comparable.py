@@ -15,7 +15,7 @@ from examiner.scene import Key
 from examiner.scorecard import ArrangementMarks, SolutionIdentity
 from examiner.scoring.contract import Contract
 from examiner.scoring.figures import PLACES, figure_named
-from examiner.simulation.cell import rig_and_surroundings, standard_cell
+from examiner.simulation.cell import Cell, standard_cell, values_of
 
 _FLOOR = SolutionIdentity(name="floor", is_floor=True)
 _BY_CAMERAS = (
@@ -47,13 +47,13 @@ class Entrant(NamedTuple):
     @property
     def cameras(self) -> str | None:
         """A hash of its camera, sensor and stations."""
-        return fingerprint(rig_and_surroundings(self.exam.cell)[0]) if self.exam.cell else None
+        return fingerprint(_rig_and_surroundings(self.exam.cell)[0]) if self.exam.cell else None
 
     @property
     def surroundings(self) -> str:
         """A hash of the rest of its cell, or of its pictures. Each makes a column of its own."""
         cell = self.exam.cell
-        return fingerprint(rig_and_surroundings(cell)[1]) if cell else self.exam.fingerprint
+        return fingerprint(_rig_and_surroundings(cell)[1]) if cell else self.exam.fingerprint
 
     @property
     def severity(self) -> float | None:
@@ -66,9 +66,18 @@ class Entrant(NamedTuple):
             return Path(self.cell_file or "").name or "pictures"
         if self.cell_file:
             return Path(self.cell_file).stem
-        usual, _ = rig_and_surroundings(standard_cell())
+        usual, _ = _rig_and_surroundings(standard_cell())
         is_usual = self.cameras == fingerprint(usual)
         return "standard" if is_usual else self.exam.cell.camera.preset or "own cell"
+
+
+def _rig_and_surroundings(cell: Cell) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The cell's values in two parts: what a user buys and mounts, and what that then meets."""
+    rest = values_of(cell)
+    rig = {name: rest.pop(name) for name in ("camera", "stations", "arm", "sensor")}
+    met = ("model", "severity", "surroundings", "things")
+    rest["sensor"] = {key: rig["sensor"].pop(key) for key in met if key in rig["sensor"]}
+    return rig, rest
 
 
 def is_table(runs: Sequence[Entrant]) -> bool:

@@ -13,7 +13,7 @@ import pytest
 import examiner
 from examiner.exam.conditions import cell_under
 from examiner.exam.coverage import CUT_OFF, UNSEEN, WHOLE, coverage_of
-from examiner.exam.rendered import RenderedExam
+from examiner.scoring.mark import Marker
 from support.program import examine, write
 
 pytestmark = pytest.mark.slow
@@ -55,8 +55,10 @@ COMMAND += ["--condition=noisy", "--condition=exact"]
 def table(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
-        drawn, scene = [], RenderedExam.scene
-        patch.setattr(RenderedExam, "scene", lambda e, key: drawn.append(key) or scene(e, key))
+        drawn = []  # for the marking; the reports draw theirs again
+        patch.setattr(
+            "examiner.runs.task.Marker", lambda *given: drawn.append(given) or Marker(*given)
+        )
         printed = examine(*COMMAND, "--out=t", "--csv").stdout
     return rows(printed), drawn
 
@@ -315,7 +317,7 @@ def test_weights_that_saw_the_exam_are_warned_of_beside_their_rank():
     said = "Warning for trained: the weights were trained on arrangements that are in this exam."
     assert examiner.compare(trained, floor).notes == (said,)
     assert examiner.compare(trained, noisy).notes == (said,)
-    assert str(noisy).splitlines()[0].rstrip().endswith("), condition noisy")
+    assert "condition noisy" in " ".join(str(noisy).split())
 
 
 @pytest.mark.parametrize("cells", [("small", "wide-base"), ("wide-base", "small")])

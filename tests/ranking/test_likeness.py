@@ -8,7 +8,7 @@ from scipy import stats
 
 import examiner
 from examiner.display.likeness import likeness_grids
-from examiner.exam.conditions import cell_under
+from examiner.exam.conditions import CONDITIONS, cell_under
 from examiner.identity import identify
 from examiner.ranking.comparable import Entrant
 from examiner.ranking.rank import make_table
@@ -136,7 +136,7 @@ def test_pictures_on_which_all_tie_give_no_tau():
 
 def test_each_cell_file_keeps_one_row_although_room_has_a_camera_of_its_own():
     runs, tables = [], [marks("ordinary", 0, 1)]
-    for condition in ("exact", "room"):
+    for condition in CONDITIONS:
         for file, error_mm in (("a.toml", 1), ("b.toml", 2)):
             cell = cell_under(condition, examiner.Cell(arm={"error_mm": error_mm}))
             exam = identify(cell, [tables[0].key], condition=condition)
@@ -144,6 +144,8 @@ def test_each_cell_file_keeps_one_row_although_room_has_a_camera_of_its_own():
             runs.append(Entrant(*facts, cell_file=file))
     rows = make_table(runs, "score").choices
     assert [(row.name, *row.results) for row in rows] == [
-        ("x, a", "exact", "room"),
-        ("x, b", "exact", "room"),
+        ("x, a", *CONDITIONS),
+        ("x, b", *CONDITIONS),
     ]
+    alone = make_table(runs[::2])
+    assert (alone.by, [row.name for row in alone.choices]) == ("score", ["x"])
