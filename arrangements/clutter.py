@@ -32,7 +32,7 @@ class _Post(NamedTuple):
 
     @classmethod
     def around(cls, solid: Solid) -> "_Post":
-        return cls(solid.x_mm, solid.y_mm, solid.height_mm, solid.reach_mm)
+        return cls(solid.x_mm, solid.y_mm, solid.top_mm, solid.reach_mm)
 
     def beside_mm(self, x_mm: float, y_mm: float) -> float:
         return math.hypot(x_mm - self.x_mm, y_mm - self.y_mm) - self.reach_mm

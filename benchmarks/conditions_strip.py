@@ -1,4 +1,4 @@
-"""The README's strip: one training arrangement under each of the five conditions.
+"""The README's strip: one training arrangement under each condition that has depth.
 
 python benchmarks/conditions_strip.py docs/conditions.png
 """

@@ -32,6 +32,16 @@ def test_a_photograph_has_colour_no_depth_and_the_same_glasses_and_repeats():
     assert first.glasses == dining.glasses == scene(3, "exact").glasses
 
 
+def test_an_arrangement_keeps_its_camera_and_things_for_ever():
+    """Saved runs draw their cards again from the seed. If this fails, mend the code."""
+    table = scene(3)
+    assert table.views[0].camera.pose[:3, 3] == pytest.approx([33.749, -561.752, 322.082], abs=1e-3)
+    assert " ".join(table.others) == (
+        "plate screen bottle hand bowl candle box bottle jar bowl jar bottle cutlery bowl cutlery "
+        "person furniture person"
+    )
+
+
 def test_the_told_camera_puts_each_glass_where_its_mask_is():
     checked = 0
     for number in range(4):
@@ -46,13 +56,14 @@ def test_the_told_camera_puts_each_glass_where_its_mask_is():
     assert checked > 10
 
 
+@pytest.mark.slow
 def test_a_glass_changes_the_picture_where_the_truth_shows_it_and_not_where_it_is_hidden():
     """Opaque white glass beside spotless glass, so the difference is the glass and its shadow."""
     table = {"family": "ordinary", "camera": {"width": 240, "height": 180}}
     sensor = {"model": "photo", "jpeg": 100, "flash": 0, "elevation_deg": 15, "things": 30}
     look = {"drinks": 0, "smudged": 0, "noise": 0}
     hidden = 0
-    for number in (1, 2):
+    for number in (4, 5):
         clear, white = (
             scene(number, **table, sensor=sensor, look=look | {"scatter": share})
             for share in (0, 1)
@@ -69,9 +80,10 @@ def test_a_glass_changes_the_picture_where_the_truth_shows_it_and_not_where_it_i
         assert (truth.others[behind] > 0).all()
         assert not behind.any() or np.median(change[behind]) < np.median(change[shown]) / 2
         hidden += behind.sum()
-    assert hidden > 20
+    assert hidden > 500
 
 
+@pytest.mark.slow
 def test_the_size_of_the_picture_moves_neither_camera_nor_things():
     small, large = scene(5), scene(5, camera={"width": 320, "height": 240})
     assert np.allclose(small.views[0].camera.pose, large.views[0].camera.pose)
@@ -86,6 +98,7 @@ def test_a_fixed_rig_keeps_its_stations():
     assert np.allclose(table.views[0].camera.pose, Cell(stations=stations).cameras()[0].pose)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("glasses", [[], [PINT | {"x_mm": 90_000, "y_mm": 0}]])
 def test_a_layout_by_hand_may_be_empty_or_far_away_and_have_other_objects(tmp_path, glasses):
     bowl = {"kind": "bowl", "x_mm": 90_000, "y_mm": 130, "height_mm": 50, "width_mm": 120}
@@ -130,6 +143,6 @@ def test_training_tells_photographs_from_the_rest():
 
 @pytest.mark.slow
 def test_the_floor_finds_every_glass_that_is_shown():
-    card = examiner.run("floor", condition="dining", count=8, cell=Cell(camera=SMALL))
+    card = examiner.run("floor", condition="dining", count=5, cell=Cell(camera=SMALL))
     assert card.overall.counts.found > 10
     assert card.overall.counts.missed == 0

@@ -168,6 +168,18 @@ def test_the_truth_of_clear_glass_needs_neither_embreex_nor_opencv():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.slow
+def test_a_cloth_and_drinks_are_drawn_for_training():
+    def colour(**look):
+        cell = Cell(look=look, camera={"width": 96, "height": 72})
+        example = examiner.training(count=1, family="ordinary", condition="clear", cell=cell)[0]
+        return example.picture.colour.astype(float), example.ids > 0
+
+    (plain, glass), (wet, _), (cloth, _) = colour(), colour(drinks=1), colour(surface="cloth")
+    assert np.abs(wet - plain)[glass].mean() > 3 * np.abs(wet - plain)[~glass].mean()
+    assert np.abs(cloth - plain)[~glass].mean() > 5
+
+
 def test_only_what_bar_alone_has_is_held_out():
     def training(**look):
         return examiner.training(count=1, family="packed", condition="clear", cell=Cell(look=look))

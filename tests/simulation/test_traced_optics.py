@@ -11,8 +11,9 @@ from examiner.simulation.render import render
 from examiner.simulation.sensors.traced import Look
 from examiner.simulation.tracer.light import Lamp, Room, draw_room, light_on_table
 from examiner.simulation.tracer.maps import Chance, splat, unit, vector
+from examiner.simulation.tracer.materials import clear_glass
 from examiner.simulation.tracer.paths import follow
-from examiner.simulation.tracer.solids import AIR, Face, Medium, Mesh, Solid, clear_glass, hollow
+from examiner.simulation.tracer.solids import AIR, Face, Medium, Mesh, Solid, hollow
 
 CELL = Cell()
 GLASS = Medium(1.5)

@@ -37,7 +37,7 @@ SENSOR = Traced
 
 
 class Look(Settings):
-    """For "traced" alone. A pair is [least, most], drawn anew for each glass, lamp or table."""
+    """For "traced" and "photo". A pair is [least, most], drawn for each glass, lamp or table."""
 
     wall_mm: Pair = setting((1.2, 3), 0.3, 20, "the thickness of a glass's wall")
     base_mm: Pair = setting((4, 14), 0.5, 100, "solid glass under the hollow; half that on a stem")
