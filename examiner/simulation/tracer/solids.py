@@ -12,23 +12,14 @@ from embreex.rtcore_scene import EmbreeScene
 from examiner.picture import Floats, Mask
 from examiner.simulation.forms import outline, polygon
 from examiner.simulation.glass import FOOT_TOP, Glass
-from examiner.simulation.others import Other
 from examiner.simulation.quadrics import Doubles, Indices, Shape
 from examiner.simulation.rays import device
-from examiner.simulation.sensors.traced import Look
-from examiner.simulation.tracer.maps import Chance, dot, unit
+from examiner.simulation.tracer.maps import dot, unit
 from examiner.simulation.tracer.skins import AIR as AIR
 from examiner.simulation.tracer.skins import Colour, Skin, glass_skins
 from examiner.simulation.tracer.skins import Medium as Medium
 
 _CREASE = math.cos(math.radians(42))
-_DRINKS = (
-    (0.0003, 0.0001, 0.0001),  # water
-    (0.001, 0.003, 0.016),  # white wine
-    (0.003, 0.012, 0.06),  # beer
-    (0.012, 0.12, 0.09),  # red wine
-    (0.03, 0.07, 0.14),  # cola
-)
 
 
 class Face(NamedTuple):
@@ -76,26 +67,6 @@ class Solid(NamedTuple):
         if isinstance(face, Face):
             return float(face.points[1, 0])
         return max(float(outline(face.corners[face.corners[..., 2] < 0.5]).min()), 0)
-
-
-def clear_glass(glass: Glass, look: Look, chance: Chance) -> Solid:
-    wall_mm, base_mm = chance.between(*look.wall_mm), chance.between(*look.base_mm)
-    passed = 1 - min(chance.between(*look.tint), 0.999) * (1 - chance.colour(1, (0.05, 0.65)))
-    body = Medium(chance.between(*look.index), tuple((-np.log(passed) / 10).tolist()))
-    scatter = chance.between(*look.scatter)
-    smudge = chance.between(0.15, 0.5) * chance.happens(look.smudged)
-    drink = Medium(1.34, _DRINKS[chance.whole(0, len(_DRINKS) - 1)])
-    full = chance.between(0.25, 0.8) * chance.happens(look.drinks)
-    faces = hollow(glass, wall_mm, base_mm, body, drink, full)
-    return Solid(glass.x_mm, glass.y_mm, faces, scatter, smudge=smudge)
-
-
-def opaque(other: Other, chance: Chance) -> Solid:
-    white = chance.happens(0.15 if other.kind == "bottle" else 0.5)
-    colour = chance.colour(chance.between(0, 0.1) if white else chance.between(0.3, 0.85))
-    colour *= chance.between(0.65, 0.85) if white else chance.between(0.08, 0.7)
-    glaze = Face(other.profile_mm(), Medium(chance.between(1.25, 1.55)))
-    return Solid(other.x_mm, other.y_mm, (glaze,), 1.0, tuple(colour.tolist()))
 
 
 def hollow(
