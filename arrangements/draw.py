@@ -19,7 +19,8 @@ Place = tuple[float, float]
 _HIGHEST_STACK_MM = 260
 """A stack gets no third glass that would take it higher."""
 _THROWS = 100
-_FRESH_STARTS = 100
+_TRIES = 10
+_FRESH_STARTS = 30
 
 
 def to_micron(mm: float) -> float:
@@ -46,6 +47,9 @@ class Unplaced(NamedTuple):
     @property
     def reach_mm(self) -> float:
         return max(glass.reach_mm for glass in self.glasses)
+
+    def outline(self) -> Doubles:
+        return outline(np.vstack([glass.mesh_mm()[0] for glass in self.glasses])).round(3)
 
     def at(self, x_mm: float, y_mm: float) -> Layout:
         return tuple(g.model_copy(update={"x_mm": x_mm, "y_mm": y_mm}) for g in self.glasses)
@@ -105,24 +109,30 @@ class Draw:
         """Throw `some()` into the zone, with a gap between their footprints and their places
         apart. If they jam it, others are drawn."""
         for _ in range(_FRESH_STARTS):
-            layout: Layout = ()
-            outlines: list[Doubles] = []
-            for each in some():
-                own = outline(np.vstack([glass.mesh_mm()[0] for glass in each.glasses])).round(3)
-                taken, throws = [((g.x_mm, g.y_mm), apart_mm) for g in layout], _THROWS
-                while True:
-                    place, throws = self.throw(taken, throws)
-                    if not place or all(
-                        air_mm(own + place @ AROUND, o) >= gap_mm for o in outlines
-                    ):
-                        break
-                if not place:
-                    break
-                layout += each.at(*place)
-                outlines.append(own + place @ AROUND)
-            else:
-                return layout
+            items = [(each, each.outline()) for each in some()]
+            items.sort(key=lambda item: -item[1].sum())  # the largest need the most room
+            for _ in range(_TRIES):
+                if layout := self._strewn(items, gap_mm, apart_mm):
+                    return layout
         raise self.too_small(family, f"its glasses found no places with {gap_mm:g} mm between them")
+
+    def _strewn(
+        self, items: list[tuple[Unplaced, Doubles]], gap_mm: float, apart_mm: float
+    ) -> Layout:
+        layout: Layout = ()
+        outlines: list[Doubles] = []
+        for each, own in items:
+            taken, throws = [((glass.x_mm, glass.y_mm), apart_mm) for glass in layout], _THROWS
+            while True:
+                place, throws = self.throw(taken, throws)
+                if place is None:
+                    return ()
+                there = own + place @ AROUND
+                if all(air_mm(there, other) >= gap_mm for other in outlines):
+                    break
+            layout += each.at(*place)
+            outlines.append(there)
+        return layout
 
     def throw(self, taken: Sequence[tuple[Place, float]], throws: int) -> tuple[Place | None, int]:
         """A random place in the zone that keeps its distance from each of the places taken.

@@ -14,6 +14,7 @@ Triangles = tuple[Doubles, NDArray[np.int32]]
 _ANGLES = np.arange(64) * np.pi / 32
 AROUND = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 """Directions on the table. An outline is how far something reaches along each of them."""
+_OPPOSITE = np.roll(np.arange(len(_ANGLES)), len(_ANGLES) // 2)
 LEVELS = np.linspace(0, 1, 101).clip(1e-4, 1 - 1e-4)
 """Where a form is measured, as shares of its height."""
 _MOST_TIPS = 2000
@@ -66,14 +67,14 @@ class Form:
 
     @cached_property
     def radii(self) -> Radii:
-        rows = []
-        for ends in cuts((self.vertices, self.faces), self.height_mm * LEVELS):
-            start, end = ends[..., 0] + 1j * ends[..., 1]
-            along = -(start * (end - start).conj()).real / (np.abs(end - start) ** 2 + 1e-18)
-            nearest = np.abs(start + along.clip(0, 1) * (end - start)).min()
-            # A handle stretches the outline in fewer than half of the directions.
-            rows.append((np.median(outline(ends)), np.linalg.norm(ends, axis=2).max(), nearest))
-        body, widest, hollow = np.array(rows).T
+        lines = cuts((self.vertices, self.faces), self.height_mm * LEVELS)
+        firsts = np.cumsum([0, *(each.shape[1] for each in lines[:-1])])
+        start, end = np.concatenate(lines, axis=1) @ (1, 1j)
+        along = -(start * (end - start).conj()).real / (np.abs(end - start) ** 2 + 1e-18)
+        hollow = np.minimum.reduceat(np.abs(start + along.clip(0, 1) * (end - start)), firsts)
+        widest = np.maximum.reduceat(np.maximum(np.abs(start), np.abs(end)), firsts)
+        # A handle stretches the outline in fewer than half of the directions.
+        body = np.median([outline(each) for each in lines], axis=1)
         return Radii(body, widest, hollow * (self.height_mm * LEVELS > self.floor_mm))
 
     @cached_property
@@ -124,7 +125,7 @@ def cuts(solid: Triangles, heights: Doubles) -> list[Doubles]:
 
 def outline(points: Doubles) -> Doubles:
     """How far any points reach along each of `AROUND`."""
-    return np.asarray((points[..., :2].reshape(-1, 2) @ AROUND).max(axis=0, initial=-1e9))
+    return np.asarray((AROUND.T @ points[..., :2].reshape(-1, 2).T).max(axis=1, initial=-1e9))
 
 
 def polygon(reach: Doubles) -> Doubles:
@@ -136,7 +137,7 @@ def polygon(reach: Doubles) -> Doubles:
 
 def air_mm(one: Doubles, other: Doubles) -> float:
     """The gap between two outlines, or a little less. It is negative if they overlap."""
-    return float(-(one + np.roll(other, len(other) // 2)).min())
+    return float(-(one + other[_OPPOSITE]).min())
 
 
 @lru_cache(maxsize=256)

@@ -211,8 +211,7 @@ class _Layer(NamedTuple):
 
 def _alone(solid: Glass | Other, cameras: Sequence[Rays]) -> list[_Layer]:
     """What each camera would see of a meshed glass, or of an object that is no glass."""
-    top_mm = solid.top_mm if isinstance(solid, Glass) else solid.height_mm
-    cone = np.array([(solid.x_mm, solid.y_mm, 0, top_mm, *[solid.reach_mm] * 2)])
+    cone = np.array([(solid.x_mm, solid.y_mm, 0, solid.top_mm, *[solid.reach_mm] * 2)])
     columns, rows = cameras[0].table.shape
     starts, stops, _ = boxes_of(cone, cameras, (rows, columns))
     boxes = [tuple(map(slice, *ends)) for ends in zip(starts.T, stops.T, strict=True)]
@@ -220,10 +219,14 @@ def _alone(solid: Glass | Other, cameras: Sequence[Rays]) -> list[_Layer]:
     if isinstance(solid, Other):
         return [_Layer(box, _meet(solid, origin, rays)) for box, origin, rays in views]
     require_embree("Meshes are drawn")
-    from examiner.simulation.rays import Target
+    from examiner.simulation.rays import distances
 
-    meet = Target(solid.mesh_mm()).distances
-    return [_Layer(box, meet(origin, rays.transpose(1, 2, 0))) for box, origin, rays in views]
+    # The rays go to the form, so that one scene serves its every size, pose and place.
+    back = np.linalg.inv(solid.to_world() * (*solid.stretch, 1))[:3]
+    return [
+        _Layer(box, distances(solid.form, back @ (*origin, 1), rays.T @ back[:, :3].T).T)
+        for box, origin, rays in views
+    ]
 
 
 def _put_meshes(

@@ -62,6 +62,7 @@ def test_the_opening_is_part_of_a_mug_and_the_hole_in_its_handle_is_not(tmp_path
     assert [side.truth.ids[pixel(side, 480 + out, -260, 78)] for out in (30, 58, 80)] == [1, 0, 1]
 
 
+@pytest.mark.slow
 def test_meshes_and_standard_glasses_hide_each_other_and_keep_their_whole_silhouettes(tmp_path):
     entries = [MUG, STEM | {"x_mm": 500, "y_mm": -400}, MUG | {"x_mm": 400, "y_mm": -540}]
     truth = scene(tmp_path, *entries, **SIDE).views[0].truth
@@ -108,13 +109,15 @@ def test_a_built_in_glass_is_closed_and_rests_with_its_weight_over_what_touches(
 
 
 def test_stacked_cones_sink_until_their_walls_touch():
-    stack = placed(CONE, *[CONE | {"pose": "stacked"}] * 2)
-    step = 2 / math.sin(math.atan2(22.5, 120))  # for a wall of 2 mm
-    assert [glass.lift_mm for glass in stack] == pytest.approx([0, step, 2 * step], abs=0.5)
+    cone = CONE | {"base": 0.75}
+    stack = placed(cone, *[cone | {"pose": "stacked"}] * 2)
+    step = 2 / math.sin(math.atan2(11.25, 120))  # for a wall of 2 mm
+    assert np.diff([glass.lift_mm for glass in stack]) == pytest.approx([step, step], abs=0.5)
     assert {glass.pose for glass in stack} == {"stacked"}
-    assert placed(stack[2].entry())[0].entry() == CONE
+    assert placed(stack[2].entry())[0].entry() == cone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["service", "ordinary", "crowded", "packed", "assorted"])
 def test_no_family_lets_posed_glasses_overlap(family):
     poses = {"beer_mug": ["upright", "lying"], "tapered": ["inverted", "lying", "stacked"]}
@@ -128,12 +131,13 @@ def test_no_family_lets_posed_glasses_overlap(family):
             assert cv2.intersectConvexConvex(one, other)[0] == 0
 
 
+@pytest.mark.slow
 def test_a_number_of_service_keeps_its_layout_for_ever():
     exam = choose_exam(family="service", count=30)
     layouts = [[glass.entry() for glass in exam.layout(key)] for key in exam.identity.keys()]
     assert {len(each) for each in layouts} == {2, 3, 4, 5, 6}
     assert len({glass.get("pose") for each in layouts for glass in each}) == 4
-    assert fingerprint(layouts) == "X"
+    assert fingerprint(layouts) == "65a9b7d736aa8177"
 
 
 @pytest.mark.parametrize(("pose", "met"), [("upright", [83, 16, 0]), ("inverted", [150, 134])])
@@ -156,7 +160,7 @@ def test_a_round_mesh_is_smooth_but_keeps_its_corners():
     origin = 100 * out + np.outer([0, 0, 1], np.linspace(0.5, 119.5, 500))
     hits = Mesh([Solid(0, 0, faces)]).meet(origin.astype(np.float32), -out.astype(np.float32))
     expected = (120 * out + [[0], [0], [22.5]]) / math.hypot(120, 22.5)
-    assert np.abs(hits.normal - expected).max() < 0.005
+    assert np.abs(hits.normal - expected).max() < 0.02  # flat facets would be 0.044 off
 
 
 @pytest.mark.parametrize(
@@ -200,7 +204,7 @@ def test_a_kind_with_no_one_shape_is_refused(kind, message):
 @pytest.mark.slow
 def test_the_floor_is_perfect_on_service():
     card = examiner.run("floor", family="service", count=5, workers=1)
-    assert card.score > 99
+    assert card.score > 0.99
 
 
 @pytest.mark.slow

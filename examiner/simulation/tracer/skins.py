@@ -5,12 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from examiner.picture import Floats, Mask
-from examiner.simulation.forms import Doubles, Form
+from examiner.simulation.forms import Doubles, Form, outline, polygon
 from examiner.simulation.glass import Glass
-from examiner.simulation.rays import Target
+from examiner.simulation.rays import distances
 
 Colour = tuple[float, ...]
 _CREASE = math.cos(math.radians(30))
@@ -30,15 +29,15 @@ class Skin(NamedTuple):
 
     corners: Floats
     normals: Floats
+    hull: Doubles
+    """(n, 3): points whose convex hull holds the whole solid."""
     inside: Medium
     outside: Medium = AIR
 
     @property
     def points(self) -> Doubles:
-        """(radius, z) of the lower and upper edges of the cylinder that holds it."""
-        x, y, z = self.corners.reshape(-1, 3).T
-        radius = math.sqrt((x * x + y * y).max())
-        return np.array([(radius, z.min()), (radius, z.max())])
+        """(radius, z) of the hull's points."""
+        return np.column_stack([np.hypot(*self.hull.T[:2]), self.hull[:, 2]])
 
     def bend(self) -> Floats:
         """How fast the surface turns in each triangle, in radians a mm."""
@@ -52,13 +51,14 @@ def _unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / lengths[..., None])
 
 
-def _smooth_normals(corners: Floats, faces: NDArray[np.int32]) -> Floats:
+@lru_cache(maxsize=32)
+def _smooth_normals(form: Form) -> Floats:
     """A corner shares its normal with those that it reaches round its vertex without a crease."""
+    corners, faces = form.vertices.astype(np.float32)[form.faces], form.faces.astype(np.int64)
     edges = np.roll(corners, -1, axis=1) - corners
-    areas, ways = np.cross(edges[:, 0], edges[:, 1]), _unit(edges)
-    facing = _unit(areas).repeat(3, axis=0)
+    facing, ways = _unit(np.cross(edges[:, 0], edges[:, 1])).repeat(3, axis=0), _unit(edges)
     # A corner stands for the edge that leaves it. Its twin is that edge in the next triangle.
-    start, end = faces.astype(np.int64).ravel(), np.roll(faces, -1, axis=1).astype(np.int64).ravel()
+    start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     names, twins = start << 32 | end, end << 32 | start
     order = names.argsort()
     twin = order.take(names.searchsorted(twins, sorter=order), mode="clip")
@@ -69,17 +69,11 @@ def _smooth_normals(corners: Floats, faces: NDArray[np.int32]) -> Floats:
     for _ in range(int(np.bincount(start).max()).bit_length()):
         group, beside = np.minimum(group, group[beside]), beside[beside]
     group = group[beside]
-    # Weighted by area too, so that a long wall stays straight beside a short curve.
+    # Weighted by length too, so that a long wall stays straight beside a short curve.
     angles = np.arccos(np.clip(-(ways * np.roll(ways, 1, axis=1)).sum(axis=2), -1, 1))
-    weights = (areas[:, None] * angles[..., None]).reshape(-1, 3)
+    weights = facing * (angles * np.linalg.norm(edges, axis=2).max(axis=1)[:, None]).reshape(-1, 1)
     sums = np.column_stack([np.bincount(group, each) for each in weights.T])
     return _unit(sums[group].astype(np.float32)).reshape(-1, 3, 3)
-
-
-@lru_cache(maxsize=32)
-def _skin(form: Form) -> Skin:
-    corners = form.vertices.astype(np.float32)[form.faces]
-    return Skin(corners, _smooth_normals(corners, form.faces), AIR)
 
 
 @lru_cache(maxsize=32)
@@ -88,27 +82,28 @@ def _lining(form: Form) -> Mask:
     middles = form.vertices[form.faces].mean(axis=1)
     eyes = np.zeros_like(middles)
     eyes[:, 2] = np.maximum(middles[:, 2], form.floor_mm) + 5
-    return Target((form.vertices, form.faces)).distances(eyes, middles - eyes) > 0.999
+    return distances(form, eyes, middles - eyes) > 0.999
 
 
 def glass_skins(glass: Glass, body: Medium, drink: Medium, full: float) -> tuple[Skin, ...]:
     """A meshed glass in its pose. If it is upright, its hollow is `full` of the drink."""
-    form, matrix = glass.form, glass.to_world()
-    linear = (matrix[:3, :3] * glass.stretch).astype(np.float32)
-    shift = (matrix[:3, 3] - (glass.x_mm, glass.y_mm, 0)).astype(np.float32)
-    corners = (_skin(form).corners.reshape(-1, 3) @ linear.T + shift).reshape(-1, 3, 3)
-    normals = _unit(_skin(form).normals.reshape(-1, 3) @ np.linalg.inv(linear)).reshape(-1, 3, 3)
+    form, vertices = glass.form, glass.mesh_mm()[0] - (glass.x_mm, glass.y_mm, 0)
+    corners = vertices.astype(np.float32).take(form.faces, axis=0)
+    back = np.linalg.inv(glass.to_world()[:3, :3] * glass.stretch).astype(np.float32)
+    normals = _unit(_smooth_normals(form).reshape(-1, 3) @ back).reshape(-1, 3, 3)
+    plan = polygon(outline(vertices))
+    hull = np.vstack([np.insert(plan, 2, z, axis=1) for z in (glass.lift_mm, glass.top_mm)])
     if not full or glass.pose != "upright" or form.floor_mm > 0.95 * form.height_mm:
-        return (Skin(corners, normals, body),)
+        return (Skin(corners, normals, hull, body),)
     level = (form.floor_mm + full * (form.height_mm - form.floor_mm)) * glass.stretch[2]
     both, lining = np.concatenate([corners, normals], axis=2), _lining(form)
     wet, dry, shore = _cut(both[lining], np.float32(level))
     top = np.concatenate([shore[..., :3], np.full((len(shore), 1, 3), (0, 0, level), "f")], axis=1)
     dry = np.vstack([both[~lining], dry])
     return (
-        Skin(dry[..., :3], dry[..., 3:], body),
-        Skin(wet[..., :3], wet[..., 3:], body, drink),
-        Skin(top, np.full_like(top, (0, 0, 1)), drink),
+        Skin(dry[..., :3], dry[..., 3:], hull, body),
+        Skin(wet[..., :3], wet[..., 3:], hull, body, drink),
+        Skin(top, np.full_like(top, (0, 0, 1)), hull, drink),
     )
 
 

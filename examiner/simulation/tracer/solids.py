@@ -10,7 +10,7 @@ from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
 from examiner.picture import Floats, Mask
-from examiner.simulation.forms import outline, polygon
+from examiner.simulation.forms import outline
 from examiner.simulation.glass import FOOT_TOP, Glass
 from examiner.simulation.quadrics import Doubles, Indices, Shape
 from examiner.simulation.rays import device
@@ -259,11 +259,9 @@ def _sides(face: Face | Skin, bend: Doubles | Floats, owner: int) -> Floats:
 
 def _hull(solid: Solid) -> Doubles:
     """(4, n): points whose convex hull holds the solid."""
-    if skins := [face.corners.reshape(-1, 3) for face in solid.faces if isinstance(face, Skin)]:
-        reach = outline(np.vstack(skins))
-        x, y = np.tile(np.add(polygon(reach), (solid.x_mm, solid.y_mm)).T, 2)
-        heights = np.repeat([solid.points[:, 1].min(), solid.points[:, 1].max()], len(x) // 2)
-        return np.stack([x, y, heights, np.ones(len(x))])
+    if isinstance(skin := solid.faces[0], Skin):
+        x, y, z = skin.hull.T
+        return np.stack([x + solid.x_mm, y + solid.y_mm, z, np.ones(len(z))])
     radius, z = cv2.convexHull(solid.points.astype(np.float32)).reshape(-1, 2).T
     flat = np.outer(radius / math.cos(math.pi / 16), np.exp(1j * np.pi / 8 * np.arange(16))).ravel()
     x, y = flat.real + solid.x_mm, flat.imag + solid.y_mm
