@@ -16,7 +16,7 @@ from examiner.simulation.glass import Glass, Layout, Pose, stacked
 
 T = TypeVar("T")
 Place = tuple[float, float]
-_HIGHEST_STACK_MM = 260
+HIGHEST_STACK_MM = 260
 """A stack gets no third glass that would take it higher."""
 _THROWS = 100
 _TRIES = 10
@@ -101,7 +101,7 @@ class Draw:
         if pose != "stacked":
             return Unplaced(glasses)
         stack = stacked(glasses)
-        return Unplaced(stack if stack[-1].top_mm <= _HIGHEST_STACK_MM else stack[:2])
+        return Unplaced(stack if stack[-1].top_mm <= HIGHEST_STACK_MM else stack[:2])
 
     def strew(
         self, family: str, some: Callable[[], list[Unplaced]], gap_mm: float, apart_mm: float = 0

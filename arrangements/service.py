@@ -2,7 +2,7 @@
 
 from examiner.simulation.glass import Glass, Layout, Pose, stacked
 
-from .draw import Draw, Unplaced
+from .draw import HIGHEST_STACK_MM, Draw, Unplaced
 
 AIR_MM = 5
 _POSES: tuple[Pose, ...] = (*["upright"] * 6, "inverted", "lying")
@@ -34,4 +34,6 @@ def _some(draw: Draw, count: int) -> list[Unplaced]:
 
 
 def _nests(glass: Glass) -> bool:
-    return glass.can_be("stacked") and stacked([glass] * 2)[1].lift_mm < 0.7 * glass.height_mm
+    if not glass.can_be("stacked"):
+        return False
+    return stacked([glass] * 2)[1].top_mm < min(1.7 * glass.height_mm, HIGHEST_STACK_MM)
