@@ -225,11 +225,12 @@ def stacked(glasses: Sequence[Glass]) -> Layout:
     stack: list[Glass] = []
     for glass in glasses:
         glass.require("stacked")
-        widest, lift_mm = glass.form.radii.widest * glass.stretch[0], 0.0
+        up, lift_mm = np.linspace(0, 1, 2001), 0.0  # a rim may catch it between two levels
+        widest = np.interp(up, LEVELS, glass.form.radii.widest) * glass.stretch[0]
         for under in stack:
             # Nothing passes a narrower place higher up.
             bore = np.minimum.accumulate(under.form.radii.hollow[::-1])[::-1] * under.stretch[0]
-            stops = np.interp(widest, bore, LEVELS * under.height_mm) - LEVELS * glass.height_mm
+            stops = np.interp(widest, bore, LEVELS * under.height_mm) - up * glass.height_mm
             lift_mm = max(lift_mm, under.lift_mm + float(stops.max()))
         stack.append(glass.model_copy(update={"pose": "stacked", "lift_mm": round(lift_mm, 2)}))
     return tuple(stack)

@@ -137,7 +137,7 @@ def test_a_number_of_service_keeps_its_layout_for_ever():
     layouts = [[glass.entry() for glass in exam.layout(key)] for key in exam.identity.keys()]
     assert {len(each) for each in layouts} == {2, 3, 4, 5, 6}
     assert len({glass.get("pose") for each in layouts for glass in each}) == 4
-    assert fingerprint(layouts) == "65a9b7d736aa8177"
+    assert fingerprint(layouts) == "7ef41b686d480636"
 
 
 @pytest.mark.parametrize(("pose", "met"), [("upright", [83, 16, 0]), ("inverted", [150, 134])])
