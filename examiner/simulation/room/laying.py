@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from examiner.picture import Camera, ray_matrix
@@ -171,7 +172,12 @@ def surround(glasses: Posts, top: Top, cameras: Sequence[Camera], paint: Painter
         back = paint.between(500, 1200) if maker is things.furniture else paint.between(150, 260)
         place = top.centre + way * (1 / top.holds(top.centre + way, 0) + back)
         if all(abs(place - complex(*camera.pose[:2, 3])) > 600 for camera in cameras):
-            row, reach, _ = _footprint(parts := maker(paint))
-            if (np.abs(place - glasses.place) > glasses.reach + reach + row[-1]).all():
-                around.append(_thing(maker, parts, complex(place), heading))
+            thing = _thing(maker, maker(paint), complex(place), heading)
+            around += [] if any(_touches(sheet, glasses) for sheet in thing.sheets) else [thing]
     return around
+
+
+def _touches(sheet: Sheet, posts: Posts) -> bool:
+    hull = cv2.convexHull(sheet.points[..., :2].reshape(-1, 2).astype(np.float32))
+    inside = [cv2.pointPolygonTest(hull, (at.real, at.imag), True) for at in posts.place.tolist()]
+    return bool(sheet.points[..., 2].max() > 0 and (inside + posts.reach > 0).any())

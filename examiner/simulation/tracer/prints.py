@@ -32,9 +32,8 @@ def _diamonds(chance: Chance) -> Ink:
 
 def _patchwork(chance: Chance) -> Ink:
     count = chance.whole(2, 8)
-    return chance.uniform(count, count).take(
-        (_V * count).astype(int) * count + (_U * count).astype(int)
-    )
+    rows, columns = (_V * count).astype(int), (_U * count).astype(int)
+    return np.asarray(chance.uniform(count, count)[rows, columns])
 
 
 def _leaves(chance: Chance) -> Ink:
