@@ -48,7 +48,8 @@ def read_mesh(path: Path, scale: Any = None) -> Mesh:
     """The glass, standing at the origin. `scale` is the millimetres in one of the file's units."""
     if (suffix := path.suffix.lower()) not in _FORMATS:
         raise Refusal(f"{path} is not an STL, OBJ, PLY or GLB file. Export it as one of those.")
-    if scale is not None and not (type(scale) in (int, float) and 0 < scale < np.inf):
+    is_number = isinstance(scale, int | float) and not isinstance(scale, bool)
+    if scale is not None and not (is_number and 0 < scale < np.inf):
         raise Refusal(f"mesh_scale is {scale!r}; give the mm in one unit, as 25.4 for inches.")
     content = read_bytes(path, MAX_BYTES)
     with reading(path):

@@ -109,7 +109,16 @@ def _parts(points: Array, faces: Array) -> list[Array]:
             f"it is in {len(kept):,} parts. Export the glass alone, with no drink, straw or "
             "table, and with its handle or stem joined to it (a boolean union)."
         )
+    _require_unfolded(_normals(points, faces), one, other)
     return parts
+
+
+def _require_unfolded(normals: Array, one: Array, other: Array) -> None:
+    """A concave face of many sides is read as a fan, which folds back and may fill a handle."""
+    areas = np.linalg.norm(normals, axis=1)
+    folded = (normals[one] * normals[other]).sum(axis=1) < -0.999 * areas[one] * areas[other]
+    if np.minimum(areas[one], areas[other])[folded].sum() > _SCRAP * areas.sum():
+        raise Refusal("it folds flat on itself. Export it as triangles, not faces of many sides.")
 
 
 def _are_joined(parts: list[Array]) -> bool:
@@ -213,6 +222,11 @@ def _volume(triangles: Array) -> float:
     return float(np.linalg.det(triangles - triangles[0, 0]).sum() / 6)
 
 
-def _areas(points: Array, faces: Array) -> Array:
+def _normals(points: Array, faces: Array) -> Array:
+    """Each as long as its face's area."""
     a, b, c = points[faces.T]
-    return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
+    return np.cross(b - a, c - a) / 2
+
+
+def _areas(points: Array, faces: Array) -> Array:
+    return np.asarray(np.linalg.norm(_normals(points, faces), axis=1))

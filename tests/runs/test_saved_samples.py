@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,22 +10,12 @@ import examiner
 from examiner.answers import encode
 from examiner.runs.saved import SavedRun, exam_of
 from support.program import examine, write
-
-SAMPLES = Path(__file__).parents[1] / "samples"
+from support.samples import SAMPLES, holds
 
 
 @pytest.fixture
 def run(tmp_path):
     return shutil.copytree(SAMPLES / "run-1", tmp_path / "run")
-
-
-def holds(new, old):
-    """Whether all that the old value says is still said; a later release may say more."""
-    if isinstance(old, dict):
-        return all(holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == pytest.approx(old, abs=0.01)
 
 
 def test_a_run_is_shown_drawn_and_ranked(run):

@@ -163,6 +163,19 @@ def test_an_obj_may_count_back_and_its_materials_are_not_read(read):
     assert read("\n".join(lines), "obj") == read(turned())
 
 
+@pytest.mark.parametrize("notch_mm", [-10, 20])
+def test_a_face_of_many_sides_must_be_convex(read, notch_mm):
+    outline = [(0, 0), (60, 0), (60, 60), (30, 60 - notch_mm), (0, 60)]
+    lines = [f"v {x} {y} {z}" for z in (0, 90) for x, y in outline[2:] + outline[:2]]
+    lines += [f"f {n + 1} {(n + 1) % 5 + 1} {(n + 1) % 5 + 6} {n + 6}" for n in range(5)]
+    text = "\n".join([*lines, "f 1 5 4 3 2", "f 6 7 8 9 10"])
+    if notch_mm < 0:
+        assert as_trimesh(read(text, "obj")).volume == pytest.approx(90 * (3600 + 300))
+    else:
+        with pytest.raises(Refusal, match="Export it as triangles"):
+            read(text, "obj")
+
+
 def glb_with(**changes):
     whole = turned().export(file_type="glb")
     end = 20 + int.from_bytes(whole[12:16], "little")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +63,8 @@ class Arrangement(NamedTuple):
         x_mm, y_mm, _ = _moved(self.to_table, at) if at else (None, None, None)
         kind = facts.kind if facts and facts.kind else told.kind
         # An export leaves out the pose "upright". Anyone else's glass may stand in any way.
-        entry = {"obj_id": instance.obj_id, **({} if self.source.is_export else {"pose": None})}
+        entry: dict[str, Any] = {"obj_id": instance.obj_id}
+        entry |= {} if self.source.is_export else {"pose": None}
         entry |= facts.model_dump(exclude_none=True) if facts else {}
         entry |= {"kind": kind, "x_mm": x_mm, "y_mm": y_mm}
         if stem := told.stems.get(min(instance.indices)):
