@@ -15,7 +15,15 @@ from examiner.exam.cases import Case, changes_in
 from examiner.exam.choose import FIRST_TEST_NUMBER
 from examiner.exam.conditions import refuse_held_out
 from examiner.exam.rendered import FAMILIES
-from examiner.options import AnyPath, Progress, RunOptions, among, no_progress
+from examiner.options import (
+    AnyPath,
+    KeyOptions,
+    Progress,
+    RunOptions,
+    among,
+    checked_options,
+    no_progress,
+)
 from examiner.plugins.solution import resolve
 from examiner.plugins.solver import Solver
 from examiner.ranking.comparable import describe_spans
@@ -59,7 +67,7 @@ class Shrunk:
             f"Not needed: {', '.join(self.not_needed) or 'nothing could be taken away'}.\n"
             f"After {counted(self.runs, 'run')} of the solution, {self.file} holds "
             f"{counted(len(self.marks.glasses), 'glass')} and scores {100 * score:.1f}.\n"
-            f"To see it again: {self.command}"
+            f"To test for it: {self.command}"
         )
 
 
@@ -101,6 +109,7 @@ def shrink(
         raise Refusal(f"{file} already exists; nothing is ever overwritten. Give --out a new file.")
     if file.suffix.lower() != ".json":
         raise Refusal(f"--out is {file}; a case is a .json file, such as cases/merge.json.")
+    checked_options({"arrangement": arrangement, "family": family})
     if cause not in (None, *CAUSES):
         raise unknown("cause", cause, CAUSES)
     by_depth = "depth" in (saved.overview.causes or {})
@@ -124,7 +133,9 @@ def shrink(
 
         def goes_wrong(table: Table) -> bool:
             share = _lost(marks := marks_of(table), by_depth, 0).get(cause, 0)
-            return share >= lost[cause] / 2 and _signs(now, cause) <= _signs(marks, cause)
+            if signs := _signs(now, cause):
+                return share > 0 and signs <= _signs(marks, cause)
+            return share >= lost[cause] / 2
 
         end = smallest(start, goes_wrong)
     # With its number, the seed would let a weak secret be guessed sooner.
@@ -147,8 +158,7 @@ def shrink(
     needed, not_needed = (tuple(sorted(map(start.describe, p))) for p in (end.parts(), gone))
     options = [f"--option={key}={value}" for key, value in was.solution.options.items()]
     again = ["examine", "run", "--solution", solver.solution.name, *options, "--layout", str(file)]
-    count = "failures" if cause == "failed" else cause
-    again += ["--require", f"{count}==0"] * bool(_signs(marks := tried[end.without], cause))
+    again += ["--require", _requirement(marks := tried[end.without], cause, by_depth)]
     return Shrunk(file, name, cause, needed, not_needed, len(tried), marks, shlex.join(again))
 
 
@@ -177,10 +187,17 @@ def _lost(marks: ArrangementMarks, by_depth: bool, least: float = _LEAST_LOSS) -
 
 
 def _signs(marks: ArrangementMarks, cause: str) -> set[object]:
-    """What else must stay: the same sort of error, or the count by which a suite would know it."""
+    """What a suite would know it by, and so must stay: the sort of error, or a count."""
     if cause == "failed":
-        return {(each.cause, each.reason.partition(":")[0].split()[0]) for each in marks.failures}
+        return {(each.cause, *each.reason.partition(":")[0].split()[:1]) for each in marks.failures}
     return {cause} if getattr(marks.counts, cause, 0) else set()
+
+
+def _requirement(marks: ArrangementMarks, cause: str, by_depth: bool) -> str:
+    """One that the case misses now, and meets once that cause is mended."""
+    if _signs(marks, cause):
+        return f"{'failures' if cause == 'failed' else cause}==0"
+    return f"score>={marks.earnings / marks.stake + _lost(marks, by_depth, 0)[cause] / 2:.3f}"
 
 
 def _nothing_wrong(name: str, cause: str | None, did_in_run: bool) -> str:
@@ -214,7 +231,7 @@ def _solver(run: SavedRun, given: Any) -> Iterator[Solver]:
         )
     with run.parsing(SETTINGS):
         spec, began_in = stored["solution"], Path(stored["folder"])
-        paths = Request(**{name: stored.get(name) for name in ("secret_file", "exam", "layout")})
+        paths = Request(**among(stored, KeyOptions), exam=stored.get("exam"))
         hidden = (*paths.private(), *map(Path, stored["hidden"]), run.folder.absolute())
         is_function = not isinstance(given, str | Path | None)
         request = Request(**{} if is_function else among(stored, RunOptions))

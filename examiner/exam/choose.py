@@ -43,7 +43,8 @@ def choose_exam(**options: Unpack[ExamOptions]) -> RenderedExam:
     for other in (name for name, each in others if each.setting(asked) != case.setting(asked)):
         raise Refusal(
             f"{one} and {other} differ in their condition, cell or contract, so they are not one "
-            "exam. Give them apart. Only `examine run --layout` takes such files together."
+            "exam. Give them apart. `examine run` takes such files together, but not in a table "
+            "or beside numbered arrangements."
         )
     condition = asked.get("condition", case.condition or ("noisy" if "severity" in asked else None))
     if files and "cell" not in asked:

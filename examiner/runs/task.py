@@ -60,7 +60,8 @@ class Worker:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._solver = job.solution and solver_for(job.solution, job.weights, job.isolation)
+        solution = job.solution
+        self._solver = solver_for(solution, job.weights, job.isolation) if solution else None
 
     def work(self, batch: Batch) -> Results:
         return [self._do(*task) for task in batch]

@@ -54,7 +54,7 @@ def test_a_merge_on_a_table_of_six_shrinks_to_two_glasses_that_merge_in_another_
     assert (card.overall.counts.put_out, card.overall.counts.merged > 0) == (6, True)
     shrunk = examiner.shrink("run", "cases/merge.json")
     assert (shrunk.cause, len(shrunk.needed), len(shrunk.not_needed)) == ("merged", 2, 4)
-    assert shrunk.runs <= 50
+    assert shrunk.runs <= 50 and shrunk.command.endswith("--require merged==0")
     case = json.loads((tmp_path / "cases/merge.json").read_text())
     assert case.keys() == {"about", "glasses", "others", "for_testing"}
     assert all(g in [each.truth for each in card.arrangements[0].glasses] for g in case["glasses"])
