@@ -71,6 +71,7 @@ def test_a_merge_on_a_table_of_six_shrinks_to_two_glasses_that_merge_in_another_
         assert (counts.outlined, counts.merged) == (1, 0)
 
 
+@pytest.mark.slow
 def test_it_says_which_faults_and_objects_are_needed():
     def fussy(picture):
         if np.isnan(picture.depth_mm).any() and picture.camera.error_mm:
@@ -150,6 +151,7 @@ def test_cases_of_several_cells_and_a_secret_are_one_suite(tmp_path):
         examiner.run(as_one, layout="cases")
 
 
+@pytest.mark.slow
 def test_a_case_from_a_test_number_is_not_trained_on_even_when_shrunk_again():
     examiner.run(as_one, arrangement=10000, **QUICK, out="run")
     examiner.shrink("run", "case.json", solution=as_one)

@@ -55,6 +55,7 @@ def widened_means(random, earned):
     return mean + factor * (earned[:, random.integers(count, size=count)].mean(axis=1) - mean)
 
 
+@pytest.mark.slow
 def test_tau_and_its_interval_agree_with_scipys_on_resamples_made_apart():
     random = np.random.default_rng(5)
     photos = earnings(random, np.linspace(0.7, 0.45, 6), 8)
