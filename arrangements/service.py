@@ -5,7 +5,8 @@ from examiner.simulation.glass import Glass, Layout, Pose, stacked
 from .draw import HIGHEST_STACK_MM, Draw, Unplaced
 
 AIR_MM = 5
-_POSES: tuple[Pose, ...] = (*["upright"] * 6, "inverted", "lying")
+_UPRIGHT: tuple[Pose, ...] = ("upright",) * 6
+_POSES: tuple[Pose, ...] = (*_UPRIGHT, "inverted", "lying")
 _STACKED = 0.35
 """The chance, for a glass that nests."""
 _ALIKE = 0.3

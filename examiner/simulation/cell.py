@@ -277,14 +277,6 @@ def values_of(cell: Cell) -> dict[str, Any]:
     return cell.model_dump() | tables
 
 
-def rig_and_surroundings(cell: Cell) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The cell's values in two parts: what a user buys and mounts, and what that then meets."""
-    rest = values_of(cell)
-    rig = {name: rest.pop(name) for name in ("camera", "stations", "arm", "sensor")}
-    rest["sensor"] = {key: rig["sensor"].pop(key) for key in ("model", "severity")}
-    return rig, rest
-
-
 def _own(values: Any, standard: Any, named: Any) -> Any:
     """Those of a cell's values that its maker named or changed."""
     if not all(isinstance(each, dict) for each in (values, standard, named)):

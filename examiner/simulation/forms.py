@@ -48,7 +48,7 @@ class Form:
         radii = reach - centres @ AROUND
         broad = np.flatnonzero(radii.mean(axis=1) > radii.mean(axis=1).max() / 4)
         centre = centres[broad[(radii[broad].std(axis=1) / radii[broad].mean(axis=1)).argmin()]]
-        rim = np.median(reach[-2:] - centre @ AROUND, axis=1).max()  # a lip may be rounded
+        rim = np.quantile(reach[-2:] - centre @ AROUND, 0.25, axis=1).max()  # a lip may be round
         return cls(vertices - (*centre, low), faces, round(2 * float(rim), 3))
 
     @cached_property
@@ -73,8 +73,8 @@ class Form:
         along = -(start * (end - start).conj()).real / (np.abs(end - start) ** 2 + 1e-18)
         hollow = np.minimum.reduceat(np.abs(start + along.clip(0, 1) * (end - start)), firsts)
         widest = np.maximum.reduceat(np.maximum(np.abs(start), np.abs(end)), firsts)
-        # A handle stretches the outline in fewer than half of the directions.
-        body = np.median([outline(each) for each in lines], axis=1)
+        # Even two handles leave the outline as it was in a quarter of the directions.
+        body = np.quantile([outline(each) for each in lines], 0.25, axis=1)
         return Radii(body, widest, hollow * (self.height_mm * LEVELS > self.floor_mm))
 
     @cached_property
@@ -123,7 +123,7 @@ def cuts(solid: Triangles, heights: Doubles) -> list[Doubles]:
     return lines
 
 
-def outline(points: Doubles) -> Doubles:
+def outline(points: NDArray[np.floating]) -> Doubles:
     """How far any points reach along each of `AROUND`."""
     return np.asarray((AROUND.T @ points[..., :2].reshape(-1, 2).T).max(axis=1, initial=-1e9))
 

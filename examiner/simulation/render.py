@@ -205,8 +205,9 @@ class _Layer(NamedTuple):
     def put(self, depth: Floats, *labels: tuple[Any, int]) -> None:
         """Draw it where it is nearer, and there set each picture of labels to its number."""
         nearer = self.depth < depth[self.box]
-        for plane, value in ((depth, self.depth), *labels):
-            np.copyto(plane[self.box], value, where=nearer)
+        np.copyto(depth[self.box], self.depth, where=nearer)
+        for plane, number in labels:
+            np.copyto(plane[self.box], number, where=nearer)
 
 
 def _alone(solid: Glass | Other, cameras: Sequence[Rays]) -> list[_Layer]:

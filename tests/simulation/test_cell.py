@@ -7,7 +7,8 @@ import pytest
 import examiner
 from examiner import Cell, Refusal
 from examiner.exam.choose import choose_exam
-from examiner.simulation.cell import as_cell, default_cell_text, rig_and_surroundings
+from examiner.ranking.comparable import _rig_and_surroundings as rig_and_surroundings
+from examiner.simulation.cell import as_cell, default_cell_text
 from examiner.simulation.given import read_layout
 from support.program import write
 
