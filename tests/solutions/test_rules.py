@@ -148,7 +148,8 @@ def test_the_same_picture_gives_the_same_masks():
 def test_nothing_to_see_gives_no_masks():
     picture, _ = picture_of([])
     assert rules.load().find(picture) == []
-    assert rules.load().find(replace(picture, depth_mm=picture.depth_mm * np.nan)) == []
+    with pytest.raises(examiner.CannotSit, match="needs depth"):
+        rules.load().find(replace(picture, depth_mm=picture.depth_mm * np.nan))
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (3, 3)])
