@@ -211,9 +211,9 @@ def _locate_coded(
                 masks.append(MaskInPicture(seen, shape, picture.camera, picture.depth_mm.view))
                 names.append((at, index))
     known, glasses = Known.of(contract, pictures[0].kind, pictures[0].sizes), []
-    for own, place, why in locate_masks(masks, [at for at, _ in names], known):
+    for own, place, why, pose in locate_masks(masks, [at for at, _ in names], known):
         reports = tuple(sorted(names[n] for n in own))
-        x_mm, y_mm, width_mm, height_mm, sd_mm, pose = place or (None,) * 6
+        x_mm, y_mm, width_mm, height_mm, sd_mm = place[:5] if place else (None,) * 5
         glasses.append(LocatedGlass(x_mm, y_mm, sd_mm, height_mm, width_mm, reports, why, pose))
     return sorted(glasses + aside, key=lambda g: (np.inf if g.x_mm is None else g.x_mm, g.reports))
 

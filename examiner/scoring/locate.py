@@ -20,6 +20,7 @@ from examiner.scoring.match import shared_pixels
 from examiner.scoring.steps import Known, Location, MaskInPicture, fitted, outline, pose_sd
 from examiner.scoring.steps.outline.edges import Doubles
 from examiner.scoring.steps.outline.fit import Hull
+from examiner.scoring.steps.outline.pose import by_ends
 
 LEAST_SD_MM = 0.15
 """Pixels' errors are not independent, so no fit is credited with less."""
@@ -30,6 +31,9 @@ _MISFIT = 0.25
 """The doubt, as a share of the radius, that is added in step with the edge that fits no solid."""
 _ALONE_SHARE = 0.8
 """So much of a lone mask's edge must fit, as a poor fit may be of another shape."""
+_LYING_SHARE = 0.5
+_FOOT, _LID = 0.15, 0.95
+"""As shares of the height: a mask below the one, or above the other, is no glass of a stack."""
 _ROUNDS = 3
 _MOST_TRIES, _MOST_MISSES = 100, 12
 """Of one picture's masks, how many are tried by each way; and how many outlines may be in vain."""
@@ -46,11 +50,12 @@ Which = NDArray[np.bool_]
 
 
 class Located(NamedTuple):
-    """A glass with the indices of its masks, or one mask with the reason that it fits no glass."""
+    """A glass with the indices of its masks, or masks with the reason that they have no place."""
 
     masks: list[int]
     location: Location | None
     reason: str | None = None
+    pose: str | None = None
 
 
 def locate_masks(
@@ -92,7 +97,30 @@ class _Search:
         for _, glass, within in self.found if self.free.any() else ():
             self._claim(glass, within())
         left = [Located([n], None, why) for n, why in reasons.items() if self.free[n]]
-        return [glass for _, glass, _ in self.found] + left
+        return [
+            each for hull, glass, _ in self.found for each in self._unstacked(hull, glass)
+        ] + left
+
+    def _unstacked(self, hull: Hull, glass: Located) -> list[Located]:
+        """Masks that lie one above another on a solid, in two pictures, are of stacked glasses."""
+        pictures = self.pictures[glass.masks].tolist()
+        if glass.location is None or hull.stand_up or len(set(pictures)) == len(pictures):
+            return [glass]
+        levels: Counter[int] = Counter()
+        level, above = {}, {}
+        bands = self.rays.bands(hull, glass.masks)
+        for (middle, low), at, n in sorted(zip(bands, pictures, glass.masks, strict=True))[::-1]:
+            if at not in above or _FOOT < middle < above[at] < _LID:
+                levels[at], above[at] = levels[at] + 1, low
+            level[n] = levels[at]
+        count = min(sorted(levels.values())[-2:])
+        if count == 1:  # the pieces of one glass, or a stack that only one picture shows
+            return [glass if max(levels.values()) == 1 else _posed(glass, None)]
+        stacked = _posed(glass, "stacked")
+        return [
+            stacked._replace(masks=[n for n in glass.masks if min(level[n], count) == each])
+            for each in range(1, count + 1)
+        ]
 
     def _by_rim(self, n: int) -> Location | None:
         is_sound = self.shows_table(self.pictures.item(n))
@@ -110,10 +138,14 @@ class _Search:
         if held[seed] <= 0.9:
             return
         own = self.free & (held >= _MOSTLY)
+        ratio = self.rays.taper(hull, own)
+        pose = None if ratio is None else by_ends(ratio, self.known)
+        if pose == "inverted" or not (pose or self.known.usual or len(set(self.views)) == 1):
+            return  # the lid may be its base or its foot
         if self.rays.slack_mm[seed] > 0:  # each pose errs in its own way, so more of them help
             others = (n for n in self._partners(seed, held, _MOSTLY) if n != seed)
             found = _mean([found, *filter(None, map(self._by_rim, others))])
-        self._add(hull, found, own)
+        self._add(hull, found._replace(pose=pose), own)
 
     def _by_outlines(self, seed: int) -> str | None:
         """Returns why the mask gives no glass, if it gives none."""
@@ -139,8 +171,10 @@ class _Search:
             group = self._partners(seed, self.rays.through(solved.hull), _MOSTLY)
         group = max(tried, key=lambda g: (bool(tried[g].location), tried[g].share * len(g) ** 0.5))
         hull, share, found = tried[group]
+        if found is None and hull.stand_up and len(group) > 1 and share >= _LYING_SHARE:
+            return self._add(hull, None, self._only(group))
         if found is None or (len(group) == 1 and share < _ALONE_SHARE):
-            return "its outline fixes no upright, round glass"
+            return "its outline fixes no round glass"
         # The fit lets each picture shift, but a wrong pose also rolls it and moves its eye.
         camera = self.masks[seed].camera
         by_poses = pose_sd(
@@ -172,18 +206,29 @@ class _Search:
     def _only(self, group: Sequence[int]) -> Which:
         return np.isin(np.arange(len(self.masks)), group)
 
-    def _add(self, hull: Hull, found: Location, masks: Which) -> None:
+    def _add(self, hull: Hull, found: Location | None, masks: Which) -> None:
         """Two glasses cannot stand in one place, so a second one there is the first again."""
-        for other, glass, _ in self.found:
+        for at, (other, glass, within) in enumerate(self.found):
             if math.dist(hull[:2], other[:2]) < 0.3 * (max(hull.radii_mm) + max(other.radii_mm)):
+                if hull.heights_mm[-1] > other.heights_mm[-1]:  # it may be higher up a stack
+                    self.found[at] = hull, glass, within
                 return self._claim(glass, masks)
-        glass = Located([], found._replace(sd_mm=math.hypot(found.sd_mm or 0, LEAST_SD_MM)))
+        glass = Located([], None, "it lies, and the masks do not fix both of its ends", "lying")
+        if found:
+            sd_mm = math.hypot(found.sd_mm or 0, LEAST_SD_MM)
+            glass = Located([], found._replace(sd_mm=sd_mm), None, found.pose)
         self.found.append((hull, glass, cache(lambda: self.rays.through(hull) >= _MOSTLY)))
         return self._claim(glass, masks)
 
     def _claim(self, glass: Located, masks: Which) -> None:
         glass.masks.extend(np.flatnonzero(self.free & masks).tolist())
         self.free &= ~masks
+
+
+def _posed(glass: Located, pose: str | None) -> Located:
+    """Of a glass that is or may be stacked, whose own height is then not known."""
+    location = glass.location and glass.location._replace(height_mm=None, pose=pose)
+    return glass._replace(location=location, pose=pose)
 
 
 def _shows_table(mask: MaskInPicture) -> bool:
@@ -222,6 +267,31 @@ class _Rays:
     def read_within(self, hull: Hull) -> Doubles:
         """For each mask, the share of its pixels whose reading lies in the solid."""
         return self._share(hull, self._depth[..., None], _SLACK_MM, slice(None))
+
+    def taper(self, hull: Hull, of: Which) -> float | None:
+        """By the readings on a cylinder's wall, its lower end's width over its upper's."""
+        x, y, z = self._eyes[:, of] + self._rays[:, of] * self._depth[of]
+        out, up = np.hypot(x - hull.x_mm, y - hull.y_mm) / hull.radii_mm[0], z / hull.heights_mm[-1]
+        on_wall = (up > 0.1) & (up < 0.95) & (out < 1.5)
+        out, up = out[on_wall], up[on_wall]
+        if len(up) < 4 or np.ptp(up) < 0.1:
+            return None
+        up -= up.mean()
+        return float(1 - up @ out / (up @ up))
+
+    def bands(self, hull: Hull, of: list[int]) -> list[list[float]]:
+        """For each mask, the median and a low share of the height at which it shows the solid."""
+        up = np.linspace(1, 0, 41)
+        eyes, rays, z = (
+            self._eyes[:, of, :, None],
+            self._rays[:, of, :, None],
+            up * hull.heights_mm[-1],
+        )
+        x, y = eyes[:2] + rays[:2] * (z - eyes[2]) / rays[2]
+        gap = np.hypot(x - hull.x_mm, y - hull.y_mm) - np.interp(z, hull.heights_mm, hull.radii_mm)
+        first = np.fmax(gap, 0).argmin(axis=-1)  # where it enters, or else passes nearest
+        bands: list[list[float]] = np.quantile(up[first], [0.5, 0.05], axis=1).T.tolist()
+        return bands
 
     def through(self, hull: Hull, slack_mm: float = _SLACK_MM) -> Doubles:
         """For each mask, the share of its rays that pass through the solid."""

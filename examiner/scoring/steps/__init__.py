@@ -17,7 +17,7 @@ import numpy as np
 from examiner.answers import Shape, box_of, decode
 from examiner.picture import Camera, Floats, Mask, pixel_rays
 from examiner.scene import Sizes
-from examiner.simulation.glass import MIXED, UNKNOWN
+from examiner.simulation.glass import KINDS, MIXED, UNKNOWN
 
 if TYPE_CHECKING:
     from examiner.scoring.contract import Contract
@@ -84,10 +84,12 @@ class Known(NamedTuple):
     """Whether the sizes are one kind's ranges, and not the widest over all kinds."""
     wary: bool = False
     """Whether the thing may be no upright, round glass, and nothing will show up a wrong place."""
+    usual: bool = True
+    """Whether the kind is a standard one, whose shape is known."""
 
     @classmethod
     def of(cls, contract: "Contract", kind: str, sizes: Sizes) -> "Known":
-        return cls(contract, sizes, kind not in (MIXED, UNKNOWN))
+        return cls(contract, sizes, kind not in (MIXED, UNKNOWN), usual=kind in KINDS)
 
 
 class Step(Protocol):

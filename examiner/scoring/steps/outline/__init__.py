@@ -28,6 +28,7 @@ from examiner.scoring.steps.outline.fit import (
     variance_of,
 )
 from examiner.scoring.steps.outline.guesses import Guesses, Start, first_guesses
+from examiner.scoring.steps.outline.pose import MAX_HEIGHT_DOUBT, is_open, shows_top, way_up
 from examiner.scoring.steps.outline.solid import (
     GROWTH,
     HEIGHT,
@@ -44,11 +45,11 @@ READS_DEPTH = False
 LEAST_POINTS = 32
 GOOD_SHARE = 0.92
 """With less of the edge than this on the solid's outline, the search is widened."""
+_OTHER_POSE = 0.7
+"""With less than this, a glass of a standard kind may not be upright."""
 LEAST_SHARE = 0.4
 MAX_DOUBT = 0.1
 """The place's standard error, as a share of the glass's width."""
-MAX_HEIGHT_DOUBT = 0.03
-"""As a share of the height. Past it the rim is not seen, and sizes would only repeat the ranges."""
 SIZE_FACTORS = (2, 3)
 """A solid this many times too large or small is no glass: if it fits poorly, and if well."""
 CLEARANCE_MM = 25
@@ -64,6 +65,7 @@ _GIVE = np.where(_NUMBER >= GROWTH, 1e4, 4)
 Growth never gives, or it would make up the difference between a glass and a wrong range."""
 _PROPORTIONS = np.where(np.isin(_NUMBER, (HEIGHT, RIM)), 1e-3, 1)[:, None]
 """Keeps what is expected of a glass's shape, but not of its height and width."""
+_ALIKE = 0.05
 _RIVAL = 3
 """A fit that costs this much more is e times less likely."""
 _MISFIT = 30
@@ -85,21 +87,14 @@ _WIDE = _Search(rough=(8, 5, 3, 2, 1.5), kept=3, fine_steps=4, outward=4)
 
 
 def place(masks: Sequence[MaskInPicture], known: Known) -> Location | None:
-    return fit_outlines(_outlines(masks), known.sizes, told=known.told, wary=known.wary)
+    return fit_outlines(_outlines(masks), known)
 
 
-def fit_outlines(
-    outlines: Sequence[Outline], sizes: Sizes, *, told: bool = True, wary: bool = False
-) -> Location | None:
-    """The glass that has these outlines, or None if they fix no place. Unseen sizes are None.
-
-    `sizes` are the kind's ranges. If the kind is not `told` they are the widest over all kinds,
-    and the glass may have no stem although they give one. Be `wary` of a thing that may be no
-    upright, round glass: one picture cannot tell a poor fit from another shape.
-    """
+def fit_outlines(outlines: Sequence[Outline], known: Known) -> Location | None:
+    """The glass that has these outlines, or None if they fix no place. What is unseen is None."""
     if (edges := _enough_edges(outlines)) is None:
         return None
-    return _location(_best_fit(edges, sizes, told), edges, sizes, wary)
+    return _location(*_best_fit(edges, known), edges, known)
 
 
 class Solved(NamedTuple):
@@ -111,14 +106,19 @@ class Solved(NamedTuple):
 
 
 def solve(masks: Sequence[MaskInPicture], known: Known, *, rough: bool = False) -> Solved | None:
-    """None if the masks have too little edge. A `rough` solid is quick, and has no location."""
+    """None if the masks have too little edge. A `rough` solid is quick, and has no location.
+
+    Unlike the step, it looks at the depth to see whether the glass is open at the top.
+    """
     if (edges := _enough_edges(_outlines(masks))) is None:
         return None
     if rough:
         fit = min(_search(edges, _usual_guesses(known.sizes, known.told, edges), _ROUGH))
         return Solved(fit.hull, fit.share, None)
-    fit = _best_fit(edges, known.sizes, known.told)
-    return Solved(fit.hull, fit.share, _location(fit, edges, known.sizes, known.wary))
+    fit, way = _best_fit(edges, known)
+    if not (fit.hull.stand_up or known.usual) and is_open(fit, masks):
+        way = "upright"
+    return Solved(fit.hull, fit.share, _location(fit, way, edges, known))
 
 
 def _outlines(masks: Sequence[MaskInPicture]) -> list[Outline]:
@@ -130,21 +130,23 @@ def _enough_edges(outlines: Sequence[Outline]) -> Edges | None:
     return None if edges is None or np.count_nonzero(edges.firm) < LEAST_POINTS else edges
 
 
-def _location(fit: Fit, edges: Edges, sizes: Sizes, wary: bool) -> Location | None:
+def _location(fit: Fit, way: str | None, edges: Edges, known: Known) -> Location | None:
     hull, fitting = fit.hull, fit.share * np.count_nonzero(edges.firm)
-    if fit.share < LEAST_SHARE or fitting < LEAST_POINTS or not _is_glass(fit, sizes, edges):
+    if fit.share < LEAST_SHARE or fitting < LEAST_POINTS or not _is_glass(fit, known.sizes, edges):
         return None
     # The standard error trusts the points that fit; the fewer they are, the less it should.
-    width_mm, height_mm = 2 * hull.radii_mm[-1], hull.heights_mm[-1]
-    if not fit.doubt_mm <= MAX_DOUBT * min(width_mm, sizes["width_mm"][1]) * fit.share:
+    bottom_mm, top_mm, height_mm = 2 * hull.radii_mm[0], 2 * hull.radii_mm[-1], hull.heights_mm[-1]
+    if not fit.doubt_mm <= MAX_DOUBT * min(top_mm, known.sizes["width_mm"][1]) * fit.share:
         return None
     has_sizes = fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * height_mm
-    if wary and not (has_sizes and fit.share >= GOOD_SHARE):
+    has_sizes &= (known.usual and way != "inverted") or shows_top(fit)
+    if known.wary and not (has_sizes and fit.share >= GOOD_SHARE):
         return None
-    found = Location(
-        *hull[:2], width_mm, height_mm, fit.worst_doubt_mm, "lying" if hull.stand_up else None
-    )
-    return found if has_sizes else found._replace(width_mm=None, height_mm=None)
+    width_mm: float | None = bottom_mm if way == "inverted" else top_mm
+    if not (way or known.usual or math.isclose(top_mm, bottom_mm, rel_tol=_ALIKE)):
+        width_mm = None  # either end may be the rim
+    sizes = (width_mm, height_mm) if has_sizes else (None, None)
+    return Location(*hull[:2], *sizes, fit.worst_doubt_mm, "lying" if hull.stand_up else way)
 
 
 def _is_glass(fit: Fit, sizes: Sizes, edges: Edges) -> bool:
@@ -177,14 +179,18 @@ def _usual_guesses(sizes: Sizes, told: bool, edges: Edges) -> Guesses:
     return first_guesses(starts, sizes, edges)
 
 
-def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> Fit:
-    likely, fits = _likely(sizes, told), _search(edges, _usual_guesses(sizes, told, edges), _QUICK)
+def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
+    """With its way up, if the fits that are nearly as good have no other."""
+    sizes, likely = known.sizes, _likely(known.sizes, known.told)
+    fits = _search(edges, _usual_guesses(sizes, known.told, edges), _QUICK)
+    if not known.usual and min(fits).cost > any_shape.FREEDOM:
+        fits += any_shape.fits(edges, sizes)
     if min(fits).share < GOOD_SHARE:
         starts = [Start("footless", *size) for size in _FEW]
         for shape in ("tumbler", "stemmed"):
             starts += [Start(shape, *size) for size in _MANY[:: 1 if shape in likely else 2]]
         fits += _search(edges, first_guesses(starts, sizes, edges), _WIDE)
-    if min(fits).share < GOOD_SHARE:
+    if known.usual and min(fits).share < _OTHER_POSE:
         fits += any_shape.fits(edges, sizes)
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
@@ -192,11 +198,13 @@ def _best_fit(edges: Edges, sizes: Sizes, told: bool) -> Fit:
     chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
     solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in (best, *fits)])
     x, y, height = chance @ (solids[1:] - solids[0]) ** 2 / chance.sum()
+    poses = {way_up(fit, known) for fit, odds in zip(fits, chance, strict=True) if odds > 0.2}
+    poses.discard(None)
     return best._replace(
         doubt_mm=math.sqrt(best.doubt_mm**2 + x + y),
         worst_doubt_mm=math.sqrt(best.worst_doubt_mm**2 + x + y),
         height_doubt_mm=math.sqrt(best.height_doubt_mm**2 + height),
-    )
+    ), poses.pop() if len(poses) == 1 else None
 
 
 def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[Fit]:

@@ -4,6 +4,7 @@ Its radius is free at each of some heights, so a kind that was never seen is fit
 A handle is on one side only, and so its edge is let go as any other outlier is.
 """
 
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
@@ -28,7 +29,8 @@ _BENDS = np.diff(np.eye(len(_UP)), axis=0) / np.sqrt(np.diff(_UP))[:, None] / 15
 _ROUGH, _KEPT, _FINE = (10, 7, 5, 3.5, 2.5, 1.8), 2, 6
 _DAMPING = 0.008 * np.array([0.1, 0.1, 0.1, 0.1, 1000, 1000, 20] + [1] * len(_UP))
 _REST_MM = 0.3
-_FREEDOM = 15
+_END_MM, _END_POINTS, _PAST, _VAST = 5, 3, 3, 1e6
+FREEDOM = 15
 """What it costs a fit to have so many numbers."""
 
 
@@ -49,36 +51,53 @@ def fits(edges: Edges, sizes: Sizes) -> list[fit.Fit]:
         weights = fit.fine_weights(misses, edges, scale, 1)
         solids, information = _step(solids, starts, misses, weights, scale)
         misses = _misses(solids, edges)
-    costs = _costs(solids, starts, misses, edges, fit.PIXEL) + _FREEDOM
+    costs = _costs(solids, starts, misses, edges, fit.PIXEL) + FREEDOM
     hulls = list(map(_hull, solids, _axes(solids), starts[:, SLOPE] > 0))
     on = fit.on_outline(misses, edges, scale)
-    return fit.fits_of(costs, hulls, misses, on, edges, fit.variance_of(information))
+    variance = fit.variance_of(information)
+    # A mask that goes on past an end is longer than the solid. A handle lies between the ends.
+    ends = misses.heights < _END_MM, misses.heights > solids[:, LENGTH, None] - _END_MM
+    is_short = ((misses.pixels > _PAST) & (ends[0] | ends[1])).sum(axis=1) >= _END_POINTS
+    variance[is_short, LENGTH, LENGTH] = _VAST
+    # A lying glass's place is its middle, so both ends must be seen, and not only their corners.
+    seen = [
+        (on & end & (way * misses.ups > 0.5)).sum(axis=1)
+        for end, way in zip(ends, (-1, 1), strict=True)
+    ]
+    is_open_ended = is_short | (np.minimum(*seen) < _END_POINTS)
+    variance[is_open_ended & (starts[:, SLOPE] == 0), :2, :2] = _VAST * np.eye(2)
+    return fit.fits_of(costs, hulls, misses, on, edges, variance)
 
 
 def _starts(edges: Edges, sizes: Sizes) -> Doubles:
-    """Each shape, squat and slim: standing, and lying along and across the masks' longest way."""
-    origin, ray, normal = (each[:, edges.firm] for each in edges[:3])
+    """Each shape in each of a few sizes and places."""
     radius_mm = sum(sizes["width_mm"]) / 4
-    level = origin[:2] + ray[:2] * (radius_mm - origin[2]) / np.minimum(ray[2], -0.05)
-    east, north = np.linalg.eigh(np.cov(level))[1][:, 1]
-    along, square = np.arctan2(north, east), np.pi / 2
-    ways = [(0, square, tall) for tall in (2, 4, 7)]
-    ways += [(along, 0, 3), (along, 0, 6), (along + square, 0, 2.5)]
-    solids = np.zeros((len(ways) * len(_SHAPES), RADII.stop + len(edges.shifts)))
-    for solid, ((heading, slope, tall), shape) in zip(solids, product(ways, _SHAPES), strict=True):
-        solid[LENGTH:GROWTH], solid[RADII] = (tall, tall / 2 if slope else 1, heading, slope), shape
-    # Each is moved and scaled until the planes that touch the masks come nearest to touching it.
-    up = (_axes(solids)[:, 2] @ normal)[:, None]
-    extent = _along(solids)[..., None] * up + solids[:, RADII, None] * np.sqrt(np.abs(1 - up**2))
-    extent = extent.max(axis=1) + solids[:, Z, None] * normal[2]
-    terms = np.stack(np.broadcast_arrays(normal[0], normal[1], extent), axis=1)
+    ways = product([*_standing(edges, radius_mm), *_lying(edges, radius_mm)], _SHAPES)
+    solids = [[*numbers, 0, *radius * shape] for (*numbers, radius), shape in ways]
+    return np.pad(solids, ((0, 0), (0, len(edges.shifts))))
+
+
+def _standing(edges: Edges, radius_mm: float) -> Iterator[tuple[float, ...]]:
+    """Cylinders, squat and slim, that come nearest to touching the planes that touch the masks."""
+    origin, normal = edges.origin[:, edges.firm], edges.normal[:, edges.firm]
     held = np.diag([1e-9, 1e-9, 1])
-    wanted = terms @ (normal * origin).sum(axis=0) + held[2] * radius_mm
-    found = np.linalg.solve(terms @ terms.transpose(0, 2, 1) + held, wanted[..., None])[..., 0]
-    solids[:, :LENGTH], size = found[:, :2], np.maximum(found[:, 2:], 5)
-    solids[:, LENGTH:HEADING] *= size
-    solids[:, RADII] *= size
-    return solids
+    for tall in (2, 4, 7):
+        terms = np.array([*normal[:2], np.hypot(*normal[:2]) + tall * np.fmax(normal[2], 0)])
+        wanted = terms @ (normal * origin).sum(axis=0) + held[2] * radius_mm
+        x, y, radius = np.linalg.solve(terms @ terms.T + held, wanted).clip([-np.inf, -np.inf, 5])
+        yield x, y, tall * radius, tall * radius / 2, 0, np.pi / 2, radius
+
+
+def _lying(edges: Edges, radius_mm: float) -> Iterator[tuple[float, ...]]:
+    """Cylinders that fill the masks at the height of a lying glass's axis, turned four ways."""
+    origin, ray = edges.origin, edges.ray
+    level = origin[:2] + ray[:2] * (radius_mm - origin[2]) / np.fmin(ray[2], -0.05)
+    east, north = np.linalg.eigh(np.cov(level))[1][:, 1]
+    for heading in np.arctan2(north, east) + np.arange(4) * np.pi / 4:
+        turned = (level[0] + 1j * level[1]) * np.exp(-1j * heading)
+        least, most = np.quantile([turned.real, turned.imag], [0.02, 0.98], axis=1) @ [1, 1j]
+        middle, size = (least + most) / 2 * np.exp(1j * heading), most - least + 5j + 5
+        yield middle.real, middle.imag, size.real, size.imag / 2, heading, 0, size.imag / 2
 
 
 def _along(solids: Doubles) -> Doubles:
@@ -119,7 +138,7 @@ def _misses(solids: Doubles, edges: Edges) -> Misses:
     slopes *= -touch.per_mm[..., None]
     slopes[..., GROWTH], slopes[..., RADII.stop :] = -1, -edges.shifts.T
     pixels = touch.pixels - solids[:, GROWTH, None] - solids[:, RADII.stop :] @ edges.shifts
-    return Misses(pixels, slopes, touch.facing, touch.height - along[:, :1])
+    return Misses(pixels, slopes, touch.facing, touch.height - along[:, :1], up)
 
 
 def _oddness(solids: Doubles, starts: Doubles) -> tuple[Doubles, Doubles]:

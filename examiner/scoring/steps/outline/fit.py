@@ -37,8 +37,8 @@ class Fit(NamedTuple):
     """Its standard error if the kind's height and width were not known."""
     worst_doubt_mm: float
     """The place's standard error along its least certain direction."""
-    touched_mm: list[float]
-    """The height on the solid of each point that lies on its outline."""
+    touched: list[list[float]]
+    """The `Misses.heights` and `Misses.ups` of the points that lie on its outline."""
 
 
 def noise(misses: Misses, edges: Edges) -> float:
@@ -92,6 +92,6 @@ def fits_of(
         np.sqrt(np.abs(variance[:, 2, 2])),
         np.sqrt(np.abs(np.linalg.eigvalsh(variance[:, :2, :2])[:, 1])),
     )
-    touched = (heights[which].tolist() for heights, which in zip(misses.heights, on, strict=True))
+    touched = ([misses.heights[n, w].tolist(), misses.ups[n, w].tolist()] for n, w in enumerate(on))
     rows = zip(costs.tolist(), hulls, *(each.tolist() for each in columns), touched, strict=True)
     return list(map(Fit._make, rows))

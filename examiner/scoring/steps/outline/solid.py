@@ -74,6 +74,8 @@ class Misses(NamedTuple):
     """The cosine between the mask's way out and the solid's."""
     heights: Doubles
     """Where on the solid the ray passes nearest."""
+    ups: Doubles
+    """The sine of the angle by which the outline there faces the solid's top."""
 
 
 class Touch(NamedTuple):
@@ -120,7 +122,7 @@ class Grazer:
             pixels -= solids[:, NUMBERS:] @ shifts
             by_shifts = np.broadcast_to(-shifts.T, (*pixels.shape, len(shifts)))
             slopes = np.concatenate([slopes, by_shifts], axis=-1)
-        return Misses(pixels, slopes, touch.facing, touch.height)
+        return Misses(pixels, slopes, touch.facing, touch.height, up)
 
     def touch(self, places: Doubles, heights: Doubles, radii: Doubles) -> Touch:
         """For solids that stand at these places, with these `knots`."""

@@ -1,0 +1,78 @@
+"""Which way up a standing glass is: told only where its outline or the depth shows it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from examiner.scoring.steps import Known, MaskInPicture
+from examiner.scoring.steps.outline.fit import Fit
+
+MAX_HEIGHT_DOUBT = 0.03
+"""As a share of the height. Past it the rim is not seen, and sizes would only repeat the ranges."""
+_WIDEST_BASE = 1.1
+"""Of a kind that is not told, as a share of its rim. A mug's base may be the wider end."""
+_BASE_SLACK = 0.015
+_BOWL = 0.09
+"""Stemware's volume lies further than this from half way up, as a share of the height."""
+_STEM = 0.6
+"""A stem is under this share of its foot's width."""
+_BELLY = 1.15
+"""A glass that is so much wider than both its ends may hide either."""
+_END_MM, _END_POINTS = 3, 4
+_CORNER = 0.3
+"""How far the outline must turn at one height, as a sine, to be a rim and not a belly."""
+_HOLLOW_MM, _FLOOR_MM = 20, 3
+
+
+def way_up(fit: Fit, known: Known) -> str | None:
+    """ "upright" if the rim is the solid's top, and "inverted" if it is its bottom.
+
+    A bowl is above its foot; a tumbler is wider at the rim, unless its kind's `base` says not.
+    """
+    hull, up = fit.hull, np.linspace(0, 1, 40)
+    radii = np.interp(up * hull.heights_mm[-1], hull.heights_mm, hull.radii_mm)
+    off, (bottom, *_, top) = radii**2 @ up / (radii @ radii) - 0.5, hull.radii_mm
+    if off > _BOWL and radii.min() < _STEM * bottom:
+        return "upright"
+    has_base = np.count_nonzero(np.less(fit.touched[0], _END_MM)) >= _END_POINTS
+    if not (has_base and shows_top(fit)):
+        return None
+    if abs(off) > _BOWL:
+        return "upright" if off > 0 else "inverted"
+    return by_ends(bottom / top, known) if radii.max() < _BELLY * max(bottom, top) else None
+
+
+def by_ends(ratio: float, known: Known) -> str | None:
+    """Of a glass whose lower end is so many times as wide as its upper."""
+    least, most = known.sizes["base"] if known.told else (0, _WIDEST_BASE)
+    least *= least > 1  # a rounded base looks wider or narrower than it is, but never reversed
+    upright, inverted = (
+        least - _BASE_SLACK < each < max(most, 1 - 2 * _BASE_SLACK) + _BASE_SLACK
+        for each in (ratio, 1 / max(ratio, 1e-3))
+    )
+    return None if upright == inverted else "upright" if upright else "inverted"
+
+
+def shows_top(fit: Fit) -> bool:
+    """From above, a glass that narrows towards its rim may show only its belly."""
+    if not fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * fit.hull.heights_mm[-1]:
+        return False
+    heights, ups = np.array(fit.touched)
+    at_top = np.sort(ups[heights > fit.hull.heights_mm[-1] - _END_MM])
+    return len(at_top) >= _END_POINTS and bool(at_top[-2] - at_top[1] > _CORNER)
+
+
+def is_open(fit: Fit, masks: Sequence[MaskInPicture]) -> bool:
+    """Whether the depth reads down into the glass, wherever a picture looks through its top."""
+    hull, votes = fit.hull, []
+    top = np.array([hull.x_mm, hull.y_mm, max(fit.touched[0], default=0)])
+    for mask in masks:
+        eye = mask.camera.pose[:3, 3]
+        *pixel, away = mask.camera.matrix @ mask.camera.pose[:3, :3].T @ (top - eye)
+        column, row = (round(each / max(away, 1)) for each in pixel)
+        if 0 <= row < mask.shape[0] and 0 <= column < mask.shape[1]:
+            x, y, z = eye + (top - eye) * mask.depth_mm()[row, column] / away
+            is_within = math.dist((x, y), hull[:2]) < max(hull.radii_mm)
+            votes.append(is_within and _FLOOR_MM < z < top[2] - _HOLLOW_MM)
+    return 2 * sum(votes) > len(votes)
