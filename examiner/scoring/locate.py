@@ -109,8 +109,10 @@ class _Search:
         levels: Counter[int] = Counter()
         level, above = {}, {}
         bands = self.rays.bands(hull, glass.masks)
-        for (middle, low), at, n in sorted(zip(bands, pictures, glass.masks, strict=True))[::-1]:
-            if at not in above or _FOOT < middle < above[at] < _LID:
+        for (middle, low, high), at, n in sorted(zip(bands, pictures, glass.masks, strict=True))[
+            ::-1
+        ]:
+            if at not in above or (_FOOT < middle < above[at] and high < _LID):
                 levels[at], above[at] = levels[at] + 1, low
             level[n] = levels[at]
         count = min(sorted(levels.values())[-2:])
@@ -150,7 +152,7 @@ class _Search:
     def _by_outlines(self, seed: int) -> str | None:
         """Returns why the mask gives no glass, if it gives none."""
         for _, glass, within in self.found:
-            if within()[seed]:
+            if within()[seed] and not self._outgrows(seed, glass):
                 self._claim(glass, self._only([seed]))
                 return None
         at, before = self.pictures.item(seed), len(self.found)
@@ -160,6 +162,11 @@ class _Search:
         self.tries[at] += 1
         self.misses[at] += len(self.found) == before
         return why
+
+    def _outgrows(self, seed: int, glass: Located) -> bool:
+        """Whether the glass has a smaller mask in that picture: this one may be stacked on it."""
+        beside = [n for n in glass.masks if self.pictures[n] == self.pictures[seed]]
+        return bool(beside) and bool(self.rays.pixels[beside].max() < self.rays.pixels[seed])
 
     def _fit(self, seed: int) -> str | None:
         if (solved := outline.solve([self.among(seed)], self.known, rough=True)) is None:
@@ -280,7 +287,7 @@ class _Rays:
         return float(1 - up @ out / (up @ up))
 
     def bands(self, hull: Hull, of: list[int]) -> list[list[float]]:
-        """For each mask, the median and a low share of the height at which it shows the solid."""
+        """For each mask, the median, a low and a high share of the solid's height that it shows."""
         up = np.linspace(1, 0, 41)
         eyes, rays, z = (
             self._eyes[:, of, :, None],
@@ -290,7 +297,7 @@ class _Rays:
         x, y = eyes[:2] + rays[:2] * (z - eyes[2]) / rays[2]
         gap = np.hypot(x - hull.x_mm, y - hull.y_mm) - np.interp(z, hull.heights_mm, hull.radii_mm)
         first = np.fmax(gap, 0).argmin(axis=-1)  # where it enters, or else passes nearest
-        bands: list[list[float]] = np.quantile(up[first], [0.5, 0.05], axis=1).T.tolist()
+        bands: list[list[float]] = np.quantile(up[first], [0.5, 0.05, 0.9], axis=1).T.tolist()
         return bands
 
     def through(self, hull: Hull, slack_mm: float = _SLACK_MM) -> Doubles:

@@ -194,17 +194,18 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
         fits += any_shape.fits(edges, sizes)
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
-    best = min(fits)
+    best, *others = fits = sorted(fits)
     chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
-    solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in (best, *fits)])
-    x, y, height = chance @ (solids[1:] - solids[0]) ** 2 / chance.sum()
-    poses = {way_up(fit, known) for fit, odds in zip(fits, chance, strict=True) if odds > 0.2}
-    poses.discard(None)
-    return best._replace(
+    solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in fits])
+    x, y, height = chance @ (solids - solids[0]) ** 2 / chance.sum()
+    way = way_up(best, known)
+    rivals = [fit for fit in others if fit.cost < best.cost + 2 * _RIVAL]
+    best = best._replace(
         doubt_mm=math.sqrt(best.doubt_mm**2 + x + y),
         worst_doubt_mm=math.sqrt(best.worst_doubt_mm**2 + x + y),
         height_doubt_mm=math.sqrt(best.height_doubt_mm**2 + height),
-    ), poses.pop() if len(poses) == 1 else None
+    )
+    return best, way if all(way_up(fit, known) in (way, None) for fit in rivals) else None
 
 
 def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[Fit]:

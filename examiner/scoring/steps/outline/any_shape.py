@@ -20,9 +20,7 @@ X, Y, LENGTH, Z, HEADING, SLOPE, GROWTH = range(7)
 _UP = np.array([0, 2, 6, 13, 21, 29, 36, 43, 50, 57, 64, 71, 79, 87, 94, 98, 100]) / 100
 """Where the radii are, as shares of the length. A foot is thin, so they are closer at the ends."""
 RADII = slice(GROWTH + 1, GROWTH + 1 + len(_UP))
-_STEMMED = np.interp(
-    _UP, [0, 0.02, 0.06, 0.36, 0.43, 0.57, 0.7, 1], [0.9, 0.5, 0.15, 0.15, 0.5, 0.9, 1, 1]
-)
+_STEMMED = np.interp(_UP, [0, 0.02, 0.06, 0.43, 0.5, 0.64, 1], [0.8, 0.35, 0.1, 0.1, 0.5, 1, 0.9])
 _SHAPES = (np.ones(len(_UP)), _STEMMED, _STEMMED[::-1])
 _BENDS = np.diff(np.eye(len(_UP)), axis=0) / np.sqrt(np.diff(_UP))[:, None] / 15
 """The radii may stray from their start as a random walk does: by 15 mm from end to end."""
@@ -30,6 +28,8 @@ _ROUGH, _KEPT, _FINE = (10, 7, 5, 3.5, 2.5, 1.8), 2, 6
 _DAMPING = 0.008 * np.array([0.1, 0.1, 0.1, 0.1, 1000, 1000, 20] + [1] * len(_UP))
 _REST_MM = 0.3
 _END_MM, _END_POINTS, _PAST, _VAST = 5, 3, 3, 1e6
+_LYING = 1.2
+"""A solid that lies can make more of a poor mask, so its cost is so many times as much."""
 FREEDOM = 15
 """What it costs a fit to have so many numbers."""
 
@@ -52,6 +52,7 @@ def fits(edges: Edges, sizes: Sizes) -> list[fit.Fit]:
         solids, information = _step(solids, starts, misses, weights, scale)
         misses = _misses(solids, edges)
     costs = _costs(solids, starts, misses, edges, fit.PIXEL) + FREEDOM
+    costs[starts[:, SLOPE] == 0] *= _LYING
     hulls = list(map(_hull, solids, _axes(solids), starts[:, SLOPE] > 0))
     on = fit.on_outline(misses, edges, scale)
     variance = fit.variance_of(information)

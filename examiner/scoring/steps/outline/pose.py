@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from examiner.scoring.steps import Known, MaskInPicture
+from examiner.scoring.steps.outline.edges import Doubles
 from examiner.scoring.steps.outline.fit import Fit
 
 MAX_HEIGHT_DOUBT = 0.03
@@ -15,13 +16,12 @@ _WIDEST_BASE = 1.1
 _BASE_SLACK = 0.015
 _BOWL = 0.09
 """Stemware's volume lies further than this from half way up, as a share of the height."""
-_STEM = 0.6
-"""A stem is under this share of its foot's width."""
 _BELLY = 1.15
 """A glass that is so much wider than both its ends may hide either."""
 _END_MM, _END_POINTS = 3, 4
 _CORNER = 0.3
 """How far the outline must turn at one height, as a sine, to be a rim and not a belly."""
+_NECK = 0.15
 _HOLLOW_MM, _FLOOR_MM = 20, 3
 
 
@@ -33,14 +33,22 @@ def way_up(fit: Fit, known: Known) -> str | None:
     hull, up = fit.hull, np.linspace(0, 1, 40)
     radii = np.interp(up * hull.heights_mm[-1], hull.heights_mm, hull.radii_mm)
     off, (bottom, *_, top) = radii**2 @ up / (radii @ radii) - 0.5, hull.radii_mm
-    if off > _BOWL and radii.min() < _STEM * bottom:
+    heights, ups = np.array(fit.touched)
+    low, high = heights < _END_MM, heights > hull.heights_mm[-1] - _END_MM
+    if off > _BOWL and _is_foot(ups[low], ups[~low & ~high]):
         return "upright"
-    has_base = np.count_nonzero(np.less(fit.touched[0], _END_MM)) >= _END_POINTS
-    if not (has_base and shows_top(fit)):
+    if np.count_nonzero(low) < _END_POINTS or not shows_top(fit):
         return None
-    if abs(off) > _BOWL:
-        return "upright" if off > 0 else "inverted"
+    if off < -_BOWL and _is_foot(-ups[high], -ups[~low & ~high]):
+        return "inverted"
     return by_ends(bottom / top, known) if radii.max() < _BELLY * max(bottom, top) else None
+
+
+def _is_foot(at_end: Doubles, on_wall: Doubles) -> bool:
+    """The outline turns in behind a foot and out again. A hidden stem is only the fit's guess."""
+    if len(at_end) < _END_POINTS or len(on_wall) < 2 * _END_POINTS:
+        return False
+    return bool(np.sort(at_end)[-2] - np.sort(on_wall)[_END_POINTS] > _NECK)
 
 
 def by_ends(ratio: float, known: Known) -> str | None:
@@ -60,7 +68,7 @@ def shows_top(fit: Fit) -> bool:
         return False
     heights, ups = np.array(fit.touched)
     at_top = np.sort(ups[heights > fit.hull.heights_mm[-1] - _END_MM])
-    return len(at_top) >= _END_POINTS and bool(at_top[-2] - at_top[1] > _CORNER)
+    return len(at_top) >= _END_POINTS and bool(at_top[-2] > max(at_top[1] + _CORNER, _CORNER / 2))
 
 
 def is_open(fit: Fit, masks: Sequence[MaskInPicture]) -> bool:
