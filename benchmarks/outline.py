@@ -1,4 +1,4 @@
-"""The outline step's errors and time: prints the table in docs/outline-step.md.
+"""The outline step's errors and time: prints the table in docs/steps.md.
 
 python benchmarks/outline.py [--first 10000] [--count 100] [--only WORDS]
 """
@@ -13,6 +13,8 @@ from scipy import ndimage
 
 from examiner.exam.choose import choose_exam
 from examiner.picture import pixel_rays
+from examiner.scoring.contract import Contract
+from examiner.scoring.steps import Known
 from examiner.scoring.steps.outline import fit_outlines
 from examiner.scoring.steps.outline.edges import Outline
 from examiner.simulation.cell import Cell
@@ -159,11 +161,11 @@ def row(name, case, first, count):
     errors, seconds, glasses = [], 0, 0
     for glass, outlines, sizes in questions(case, first, count):
         began = time.process_time()
-        solid = fit_outlines(outlines, sizes, told=case.told)
+        solid = fit_outlines(outlines, Known(Contract(), sizes, case.told))
         seconds, glasses = seconds + time.process_time() - began, glasses + 1
         if solid is not None:
-            x, y, width, height = np.array(solid, float) - [
-                getattr(glass, f) for f in solid._fields
+            x, y, width, height = np.array(solid[:4], float) - [
+                getattr(glass, f) for f in solid._fields[:4]
             ]
             errors.append((np.hypot(x, y), abs(width), abs(height)))
     place, width, height = np.transpose(errors)

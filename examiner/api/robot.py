@@ -97,15 +97,16 @@ def load(solution: Any, /, **options: Any) -> Finder:
 
 @dataclass(frozen=True)
 class LocatedGlass:
-    """A glass that `locate` found; or, with no place, a mask that fits no glass.
+    """A glass that `locate` found; or, with no place, masks that fix none.
 
     Args:
-        x_mm, y_mm: where its axis meets the table.
+        x_mm, y_mm: the centre of its body's footprint.
         place_sd_mm: the standard error along any one direction. 95 places in 100 are within 2.45
             of these. It takes in each camera's `error_deg` and `error_mm`.
-        height_mm, width_mm: to the rim, and across it. None if no picture shows the rim.
+        height_mm, width_mm: from base to rim, and across the rim. None if the pictures do not tell.
         reports: its masks, each as (index of the picture, index in that picture's answer).
         reason: why it has no place; None if it has one.
+        pose: "upright", "inverted", "lying" or "stacked". None if the pictures do not tell.
 
     Example:
         >>> examiner.LocatedGlass(reports=((0, 2),), reason="it has under 100 pixels").x_mm is None
@@ -137,7 +138,7 @@ def locate(
         min_pixels, min_confidence: a report under either is set aside, as in an exam.
 
     Returns:
-        The glasses, from the lowest x; then the masks that fit none. Each report is in just one.
+        The glasses, from the lowest x; then those with no place. Each report is in just one.
 
     Example:
         >>> examples = examiner.training(arrangement=0, family="ordinary")
@@ -185,7 +186,7 @@ def unseen(
     if ends.shape != (2, 2) or not (np.isfinite(ends).all() and (ends[:, 0] <= ends[:, 1]).all()):
         raise Refusal("Give where glasses may stand, as in zone_mm=((320, 640), (-440, -80)).")
     located = [
-        Location(g.x_mm, g.y_mm, g.width_mm, g.height_mm)
+        Location(g.x_mm, g.y_mm, g.width_mm, g.width_mm if g.pose == "lying" else g.height_mm)
         for g in _checked(glasses, LocatedGlass)
         if g.x_mm is not None and g.y_mm is not None
     ]
@@ -210,7 +211,7 @@ def _locate_coded(
             else:
                 masks.append(MaskInPicture(seen, shape, picture.camera, picture.depth_mm.view))
                 names.append((at, index))
-    known, glasses = Known.of(contract, pictures[0].kind, pictures[0].sizes), []
+    known, glasses = Known.of(contract, pictures[0]), []
     for own, place, why, pose in locate_masks(masks, [at for at, _ in names], known):
         reports = tuple(sorted(names[n] for n in own))
         x_mm, y_mm, width_mm, height_mm, sd_mm = place[:5] if place else (None,) * 5

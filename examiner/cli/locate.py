@@ -50,8 +50,8 @@ def locate(
 
     sources = Sources(pictures, depth, camera, depth_scale, resize_depth, poses, pose_unit)
     cell, errors = as_cell(given["cell"]), {"error_deg": error_deg, "error_mm": error_mm}
-    if kind is not None and kind not in cell.kinds:
-        raise unknown("kind", kind, cell.kinds)
+    if kind is not None and kind not in cell.known_kinds:
+        raise unknown("kind", kind, cell.known_kinds)
     if not error_deg + error_mm >= 0:
         raise Refusal("--error-deg and --error-mm take numbers.")
     with console.prints_aside():

@@ -35,9 +35,10 @@ class LocatedTable(NamedTuple):
 
 
 def described(found: LocatedTable) -> list[RenderableType]:
-    made = table("glass", *(name.replace("_", " ") for name in _COLUMNS), "masks")
+    made = table("glass", "pose", *(name.replace("_", " ") for name in _COLUMNS), "masks", left=2)
     for number, glass in enumerate(found.placed(), 1):
-        made.add_row(str(number), *(fixed(glass[n]) for n in _COLUMNS), str(len(glass["reports"])))
+        figures = *(fixed(glass[name]) for name in _COLUMNS), str(len(glass["reports"]))
+        made.add_row(str(number), glass["pose"] or "unknown", *figures)
     unplaced = (
         literal(f"Mask {index + 1} of {found.stems[at]} has no place: {glass['reason']}.")
         for glass in found.glasses[len(found.placed()) :]
@@ -58,8 +59,10 @@ def drawn(tables: Sequence[LocatedTable]) -> "Figure":
     )
     for at, found in enumerate(tables, 1):
         spots = [
-            Spot(str(n), "found", (glass["x_mm"], glass["y_mm"]), (glass["width_mm"] or 0) / 2)
-            for n, glass in enumerate(found.placed(), 1)
+            Spot(
+                f"{n} {g['pose'] or ''}", "found", (g["x_mm"], g["y_mm"]), (g["width_mm"] or 0) / 2
+            )
+            for n, g in enumerate(found.placed(), 1)
         ]
         axes = figure.add_subplot(down, across, at, aspect="equal")
         axes.set_title(printable(found.title()[-50:]), size=10)

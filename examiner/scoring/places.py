@@ -38,7 +38,7 @@ class Placer:
         self._glasses, self._pictures, self._contract = scene.glasses, pictures, contract
         self.reads_depth = contract.reads_depth
         unchecked = any(glass.x_mm is None for glass in scene.glasses)
-        self._known = Known.of(contract, scene.kind, scene.sizes)._replace(wary=unchecked)
+        self._known = Known.of(contract, scene)._replace(wary=unchecked)
         self._floor: dict[tuple[_Source, ...], Location | None] = {}
         self._latest: tuple[tuple[_Source, ...], list[Located]] = (), []
 
@@ -104,7 +104,7 @@ class Placer:
             for number, glass in enumerate(self._glasses, 1)
         )
         for error_mm, index, number in sorted(pairs):
-            reach_mm = max((self._glasses[number - 1].width_mm or _USUAL_MM) / 2, tolerance_mm)
+            reach_mm = max(_reach_mm(self._glasses[number - 1], _USUAL_MM), tolerance_mm)
             if error_mm <= reach_mm and index in invented and number not in marks:
                 place = invented.pop(index)
                 marks[number] = {
@@ -136,6 +136,12 @@ def _outlines(
     )
 
 
+def _reach_mm(glass: TrueGlass, unknown_width_mm: float) -> float:
+    """How far its footprint goes from its place."""
+    length_mm = glass.entry.get("height_mm", 0) if glass.pose == "lying" else 0
+    return math.hypot(glass.width_mm or unknown_width_mm, length_mm) / 2
+
+
 def _is_misread(mask: MaskInPicture, glass: TrueGlass) -> bool:
     """Whether half of a glass's readings cannot be of it: they lie on the table, or beside it."""
     every = len(mask.points[0]) // _SAMPLE + 1
@@ -143,7 +149,7 @@ def _is_misread(mask: MaskInPicture, glass: TrueGlass) -> bool:
     sample = mask.points[:, ::every].T.tolist()
     if glass.x_mm is None or glass.y_mm is None:
         return 2 * sum([z + at_z < TABLE_MM for _, _, z in sample]) > len(sample)
-    reach_mm = (glass.width_mm or _WIDEST_MM) / 2 + _SLACK_MM
+    reach_mm = _reach_mm(glass, _WIDEST_MM) + _SLACK_MM
     at_x, at_y = at_x - glass.x_mm, at_y - glass.y_mm
     lowest_mm = -TABLE_MM if "stem_mm" in glass.entry else TABLE_MM  # a foot may be all that shows
     wrong = [

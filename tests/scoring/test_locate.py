@@ -117,7 +117,7 @@ def test_a_mask_that_fits_no_glass_has_no_place_and_a_reason():
     reasons = [g.reason for g in glasses if g.reports[0] >= (1, 4) and g.reports[0][0] == 1]
     assert len(placed(glasses)) == len(true)
     assert reasons == [
-        "its outline fixes no upright, round glass",
+        "its outline fixes no round glass",
         "it has under 100 pixels",
         "its confidence is under 0.5",
     ]

@@ -3,6 +3,7 @@
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from examiner.picture import Camera, pixel_rays, ray_matrix
 from examiner.scene import Key, Scene, TrueGlass, Truth, View
 from examiner.scoring.contract import Contract
 from examiner.scoring.mark import Marker
-from examiner.scoring.steps.outline import fit_outlines
+from examiner.scoring.steps import Known, outline
 from examiner.scoring.steps.outline.edges import POINTS, Outline, edges_of
 from examiner.scoring.steps.outline.solid import Grazer, profile
 from examiner.simulation.cell import Cell
@@ -39,6 +40,10 @@ def rig(*positions, roll_deg=0, **lens):
 def outlines(glass, cell=CELL, beside=(), spoil=lambda mask: mask):
     views = [render([glass, *beside], camera, cell.shape) for camera in cell.cameras()]
     return [Outline(spoil(v.ids == 1), v.ids > 1 if beside else None, v.camera) for v in views]
+
+
+def fit_outlines(given, sizes, told=True):
+    return outline.fit_outlines(given, Known(Contract(), sizes, told))
 
 
 def fit(glass, *given, **more):
@@ -178,6 +183,7 @@ def test_a_box_gets_no_place_where_no_truth_would_show_it_up(true_x_mm):
         view = View(camera, Truth(ids, lambda n: ids == n), None)
         glass = TrueGlass("unknown", true_x_mm, true_x_mm and AT["y_mm"], None, {})
         scene = Scene(Key("a", 1), "unknown", CELL.sizes("unknown"), (glass,), (view,))
+        scene = replace(scene, zone_mm=(CELL.zone.x_mm, CELL.zone.y_mm))
         return Marker(scene, Contract(step="outline"), locate=False).floor.glasses[0]
 
     assert marks(box).unplaced == (true_x_mm is None)

@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 import numpy as np
 
 from examiner.answers import Shape, box_of, decode
-from examiner.picture import Camera, Floats, Mask, pixel_rays
-from examiner.scene import Sizes
+from examiner.picture import Camera, Floats, Mask, Picture, pixel_rays
+from examiner.scene import Scene, Sizes
+from examiner.simulation.cell import standard_cell
 from examiner.simulation.glass import KINDS, MIXED, UNKNOWN
 
 if TYPE_CHECKING:
@@ -83,13 +84,21 @@ class Known(NamedTuple):
     told: bool = True
     """Whether the sizes are one kind's ranges, and not the widest over all kinds."""
     wary: bool = False
-    """Whether the thing may be no upright, round glass, and nothing will show up a wrong place."""
+    """Whether the thing may be no round glass, and nothing will show up a wrong place."""
     usual: bool = True
-    """Whether the kind is a standard one, whose shape is known."""
+    """Whether every glass has the shape of a standard kind, though it may be in any pose."""
 
     @classmethod
-    def of(cls, contract: "Contract", kind: str, sizes: Sizes) -> "Known":
-        return cls(contract, sizes, kind not in (MIXED, UNKNOWN), usual=kind in KINDS)
+    def of(cls, contract: "Contract", given: Picture | Scene) -> "Known":
+        """Pictures with no zone are real ones: unless a kind is told, they may show any glass."""
+        kind, sizes = given.kind, given.sizes
+        usual = kind in KINDS or (bool(given.zone_mm) and sizes == _standard_sizes())
+        return cls(contract, sizes, kind not in (MIXED, UNKNOWN), usual=usual)
+
+
+@cache
+def _standard_sizes() -> Sizes:
+    return standard_cell().sizes(UNKNOWN)
 
 
 class Step(Protocol):

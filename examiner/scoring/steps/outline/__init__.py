@@ -65,7 +65,12 @@ _GIVE = np.where(_NUMBER >= GROWTH, 1e4, 4)
 Growth never gives, or it would make up the difference between a glass and a wrong range."""
 _PROPORTIONS = np.where(np.isin(_NUMBER, (HEIGHT, RIM)), 1e-3, 1)[:, None]
 """Keeps what is expected of a glass's shape, but not of its height and width."""
+_EXACT = 12
+"""A fit that costs less is as good as the pixels allow."""
 _ALIKE = 0.05
+"""Ends whose widths differ by less than this share have one width."""
+_ROUNDED_MM = 3
+"""One picture gives the scale by where the base meets the table, and a real base is rounded."""
 _RIVAL = 3
 """A fit that costs this much more is e times less likely."""
 _MISFIT = 30
@@ -138,6 +143,11 @@ def _location(fit: Fit, way: str | None, edges: Edges, known: Known) -> Location
     bottom_mm, top_mm, height_mm = 2 * hull.radii_mm[0], 2 * hull.radii_mm[-1], hull.heights_mm[-1]
     if not fit.doubt_mm <= MAX_DOUBT * min(top_mm, known.sizes["width_mm"][1]) * fit.share:
         return None
+    sd_mm = fit.worst_doubt_mm
+    if not np.ptp(edges.origin, axis=1).any():
+        if hull.stand_up:
+            return None
+        sd_mm = math.hypot(sd_mm, 0 if known.usual else _ROUNDED_MM)
     has_sizes = fit.height_doubt_mm <= MAX_HEIGHT_DOUBT * height_mm
     has_sizes &= (known.usual and way != "inverted") or shows_top(fit)
     if known.wary and not (has_sizes and fit.share >= GOOD_SHARE):
@@ -146,7 +156,7 @@ def _location(fit: Fit, way: str | None, edges: Edges, known: Known) -> Location
     if not (way or known.usual or math.isclose(top_mm, bottom_mm, rel_tol=_ALIKE)):
         width_mm = None  # either end may be the rim
     sizes = (width_mm, height_mm) if has_sizes else (None, None)
-    return Location(*hull[:2], *sizes, fit.worst_doubt_mm, "lying" if hull.stand_up else way)
+    return Location(*hull[:2], *sizes, sd_mm, "lying" if hull.stand_up else way)
 
 
 def _is_glass(fit: Fit, sizes: Sizes, edges: Edges) -> bool:
@@ -183,7 +193,7 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
     """With its way up, if the fits that are nearly as good have no other."""
     sizes, likely = known.sizes, _likely(known.sizes, known.told)
     fits = _search(edges, _usual_guesses(sizes, known.told, edges), _QUICK)
-    if not known.usual and min(fits).cost > any_shape.FREEDOM:
+    if not known.usual and min(fits).cost > _EXACT:
         fits += any_shape.fits(edges, sizes)
     if min(fits).share < GOOD_SHARE:
         starts = [Start("footless", *size) for size in _FEW]
@@ -205,7 +215,7 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
         worst_doubt_mm=math.sqrt(best.worst_doubt_mm**2 + x + y),
         height_doubt_mm=math.sqrt(best.height_doubt_mm**2 + height),
     )
-    return best, way if all(way_up(fit, known) in (way, None) for fit in rivals) else None
+    return best, way if way and all(way_up(fit, known) in (way, None) for fit in rivals) else None
 
 
 def _search(edges: Edges, guesses: Guesses, search: _Search) -> list[Fit]:

@@ -30,7 +30,7 @@ _REST_MM = 0.3
 _END_MM, _END_POINTS, _PAST, _VAST = 5, 3, 3, 1e6
 _LYING = 1.2
 """A solid that lies can make more of a poor mask, so its cost is so many times as much."""
-FREEDOM = 15
+_FREEDOM = 8
 """What it costs a fit to have so many numbers."""
 
 
@@ -51,7 +51,7 @@ def fits(edges: Edges, sizes: Sizes) -> list[fit.Fit]:
         weights = fit.fine_weights(misses, edges, scale, 1)
         solids, information = _step(solids, starts, misses, weights, scale)
         misses = _misses(solids, edges)
-    costs = _costs(solids, starts, misses, edges, fit.PIXEL) + FREEDOM
+    costs = _costs(solids, starts, misses, edges, fit.PIXEL) + _FREEDOM
     costs[starts[:, SLOPE] == 0] *= _LYING
     hulls = list(map(_hull, solids, _axes(solids), starts[:, SLOPE] > 0))
     on = fit.on_outline(misses, edges, scale)
@@ -130,7 +130,7 @@ def _misses(solids: Doubles, edges: Edges) -> Misses:
     near = np.maximum(1 - np.abs((touch.piece + touch.share)[..., None] - np.arange(len(_UP))), 0)
     lever = touch.height - (near @ radii[..., None])[..., 0] * up / touch.level
 
-    slopes = np.empty((*up.shape, solids.shape[1]))
+    slopes = np.zeros((*up.shape, solids.shape[1]))
     slopes[..., [X, Y, Z]] = np.stack(touch.normal, axis=-1) @ axes
     slopes[..., LENGTH] = up * touch.height / solids[:, LENGTH, None]
     slopes[..., HEADING] = lever * north * np.cos(solids[:, SLOPE, None])

@@ -26,7 +26,7 @@ class Hull(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """Fits are in the order of their costs."""
+    """A solid, and how well it fits. Fits sort by their costs."""
 
     cost: float
     hull: Hull

@@ -21,6 +21,8 @@ _BELLY = 1.15
 _END_MM, _END_POINTS = 3, 4
 _CORNER = 0.3
 """How far the outline must turn at one height, as a sine, to be a rim and not a belly."""
+_RIM = 0.15, 0.7
+"""It must face at least the first upwards; at the second it is a flat top, seen from the side."""
 _NECK = 0.15
 _HOLLOW_MM, _FLOOR_MM = 20, 3
 
@@ -68,7 +70,7 @@ def shows_top(fit: Fit) -> bool:
         return False
     heights, ups = np.array(fit.touched)
     at_top = np.sort(ups[heights > fit.hull.heights_mm[-1] - _END_MM])
-    return len(at_top) >= _END_POINTS and bool(at_top[-2] > max(at_top[1] + _CORNER, _CORNER / 2))
+    return len(at_top) >= _END_POINTS and bool(at_top[-2] > np.clip(at_top[1] + _CORNER, *_RIM))
 
 
 def is_open(fit: Fit, masks: Sequence[MaskInPicture]) -> bool:
