@@ -32,6 +32,8 @@ _MISFIT = 0.25
 _ALONE_SHARE = 0.8
 """So much of a lone mask's edge must fit, as a poor fit may be of another shape."""
 _LYING_SHARE = 0.5
+"""So much of the edge must fit to say that a glass lies, where it gets no place."""
+_STACK_SD_MM = 4
 _FOOT, _LID = 0.15, 0.95
 """As shares of the height: a mask below the one, or above the other, is no glass of a stack."""
 _ROUNDS = 3
@@ -119,6 +121,8 @@ class _Search:
         if count == 1:  # the pieces of one glass, or a stack that only one picture shows
             return [glass if max(levels.values()) == 1 else _posed(glass, None)]
         stacked = _posed(glass, "stacked")
+        if (glass.location.sd_mm or 0) > _STACK_SD_MM + self.rays.slack_mm[glass.masks[0]]:
+            stacked = Located([], None, "it is in a stack that fits no round glass", "stacked")
         return [
             stacked._replace(masks=[n for n in glass.masks if min(level[n], count) == each])
             for each in range(1, count + 1)
@@ -283,8 +287,9 @@ class _Rays:
         out, up = out[on_wall], up[on_wall]
         if len(up) < 4 or np.ptp(up) < 0.1:
             return None
-        up -= up.mean()
-        return float(1 - up @ out / (up @ up))
+        (spread, both), (_, scatter) = np.cov(up, out).tolist()
+        # Facets and handles scatter the readings.
+        return 1 - both / spread if 2 * both**2 > spread * scatter else None
 
     def bands(self, hull: Hull, of: list[int]) -> list[list[float]]:
         """For each mask, the median, a low and a high share of the solid's height that it shows."""

@@ -45,8 +45,8 @@ READS_DEPTH = False
 LEAST_POINTS = 32
 GOOD_SHARE = 0.92
 """With less of the edge than this on the solid's outline, the search is widened."""
-_OTHER_POSE = 0.7
-"""With less than this, a glass of a standard kind may not be upright."""
+_POSE_SHARE, _OTHER_POSE = 0.8, 0.7
+"""Under the first, a standard shape's pose is not told; under the second, any shape is tried."""
 LEAST_SHARE = 0.4
 MAX_DOUBT = 0.1
 """The place's standard error, as a share of the glass's width."""
@@ -153,7 +153,8 @@ def _location(fit: Fit, way: str | None, edges: Edges, known: Known) -> Location
     if known.wary and not (has_sizes and fit.share >= GOOD_SHARE):
         return None
     width_mm: float | None = bottom_mm if way == "inverted" else top_mm
-    if not (way or known.usual or math.isclose(top_mm, bottom_mm, rel_tol=_ALIKE)):
+    is_tapered = known.usual and not hull.stand_up and bottom_mm < top_mm
+    if not (way or is_tapered or math.isclose(top_mm, bottom_mm, rel_tol=_ALIKE)):
         width_mm = None  # either end may be the rim
     sizes = (width_mm, height_mm) if has_sizes else (None, None)
     return Location(*hull[:2], *sizes, sd_mm, "lying" if hull.stand_up else way)
@@ -208,7 +209,7 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
     chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
     solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in fits])
     x, y, height = chance @ (solids - solids[0]) ** 2 / chance.sum()
-    way = way_up(best, known)
+    way = way_up(best, known) if best.share >= _POSE_SHARE or not known.usual else None
     rivals = [fit for fit in others if fit.cost < best.cost + 2 * _RIVAL]
     best = best._replace(
         doubt_mm=math.sqrt(best.doubt_mm**2 + x + y),

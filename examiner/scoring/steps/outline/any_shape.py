@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 
+from examiner.picture import Mask
 from examiner.scene import Sizes
 from examiner.scoring.steps.outline import fit
 from examiner.scoring.steps.outline.edges import Doubles, Edges
@@ -22,12 +23,15 @@ _UP = np.array([0, 2, 6, 13, 21, 29, 36, 43, 50, 57, 64, 71, 79, 87, 94, 98, 100
 RADII = slice(GROWTH + 1, GROWTH + 1 + len(_UP))
 _STEMMED = np.interp(_UP, [0, 0.02, 0.06, 0.43, 0.5, 0.64, 1], [0.8, 0.35, 0.1, 0.1, 0.5, 1, 0.9])
 _SHAPES = (np.ones(len(_UP)), _STEMMED, _STEMMED[::-1])
-_BENDS = np.diff(np.eye(len(_UP)), axis=0) / np.sqrt(np.diff(_UP))[:, None] / 15
-"""The radii may stray from their start as a random walk does: by 15 mm from end to end."""
-_ROUGH, _KEPT, _FINE = (10, 7, 5, 3.5, 2.5, 1.8), 2, 6
+_BENDS = np.diff(np.eye(len(_UP)), axis=0) / np.sqrt(np.diff(_UP))[:, None] / 30
+"""The radii may stray from their start as a random walk does: by 30 mm from end to end."""
+_ROUGH, _KEPT, _FINE = (10, 7, 5, 3.5, 2.5, 1.8), 2, 7
 _DAMPING = 0.008 * np.array([0.1, 0.1, 0.1, 0.1, 1000, 1000, 20] + [1] * len(_UP))
 _REST_MM = 0.3
-_END_MM, _END_POINTS, _PAST, _VAST = 5, 3, 3, 1e6
+_END_MM, _END_POINTS = 5, 3
+_PAST, _DENT = 3, 1.5
+"""Pixels outside the solid, and inside it."""
+_DENTED, _VAST = 0.05, 1e6
 _LYING = 1.2
 """A solid that lies can make more of a poor mask, so its cost is so many times as much."""
 _FREEDOM = 8
@@ -47,27 +51,36 @@ def fits(edges: Edges, sizes: Sizes) -> list[fit.Fit]:
     solids, starts = solids[kept], starts[kept]
     misses = _misses(solids, edges)
     for left in reversed(range(_FINE)):
-        scale = max(fit.noise(misses, edges), 0.35 * left)
+        scale = max(fit.noise(misses, edges), 0.3 * left)
         weights = fit.fine_weights(misses, edges, scale, 1)
         solids, information = _step(solids, starts, misses, weights, scale)
         misses = _misses(solids, edges)
+    lies, on = starts[:, SLOPE] == 0, fit.on_outline(misses, edges, scale)
     costs = _costs(solids, starts, misses, edges, fit.PIXEL) + _FREEDOM
-    costs[starts[:, SLOPE] == 0] *= _LYING
-    hulls = list(map(_hull, solids, _axes(solids), starts[:, SLOPE] > 0))
-    on = fit.on_outline(misses, edges, scale)
+    # A square glass that stands looks much like a round one that lies, but for its dents.
+    is_dented = (misses.pixels[:, edges.firm] < -_DENT).mean(axis=1) > _DENTED
+    is_squat = solids[:, LENGTH] < 2 * solids[:, RADII].max(axis=1)
+    on[lies & is_dented & (is_squat | (2 * costs > costs[~lies].min()))] = False
     variance = fit.variance_of(information)
-    # A mask that goes on past an end is longer than the solid. A handle lies between the ends.
-    ends = misses.heights < _END_MM, misses.heights > solids[:, LENGTH, None] - _END_MM
-    is_short = ((misses.pixels > _PAST) & (ends[0] | ends[1])).sum(axis=1) >= _END_POINTS
+    is_short, has_ends = _ends(solids, misses, on)
     variance[is_short, LENGTH, LENGTH] = _VAST
-    # A lying glass's place is its middle, so both ends must be seen, and not only their corners.
-    seen = [
-        (on & end & (way * misses.ups > 0.5)).sum(axis=1)
-        for end, way in zip(ends, (-1, 1), strict=True)
-    ]
-    is_open_ended = is_short | (np.minimum(*seen) < _END_POINTS)
-    variance[is_open_ended & (starts[:, SLOPE] == 0), :2, :2] = _VAST * np.eye(2)
-    return fit.fits_of(costs, hulls, misses, on, edges, variance)
+    variance[lies & (is_short | ~has_ends), :2, :2] = _VAST * np.eye(2)  # its place is its middle
+    hulls = list(map(_hull, solids, _axes(solids), ~lies))
+    return fit.fits_of(np.where(lies, _LYING, 1) * costs, hulls, misses, on, edges, variance)
+
+
+def _ends(solids: Doubles, misses: Misses, on: Mask) -> tuple[Mask, Mask]:
+    """Whether the masks go on past an end, as no handle does; and whether both ends are seen."""
+    low, high = misses.heights < _END_MM, misses.heights > solids[:, LENGTH, None] - _END_MM
+    past, bottom, top = (
+        np.count_nonzero(points, axis=1) >= _END_POINTS
+        for points in (
+            (low | high) & (misses.pixels > _PAST),
+            on & low & (misses.ups < -0.5),
+            on & high & (misses.ups > 0.5),
+        )
+    )
+    return past, bottom & top
 
 
 def _starts(edges: Edges, sizes: Sizes) -> Doubles:

@@ -23,7 +23,8 @@ _CORNER = 0.3
 """How far the outline must turn at one height, as a sine, to be a rim and not a belly."""
 _RIM = 0.15, 0.7
 """It must face at least the first upwards; at the second it is a flat top, seen from the side."""
-_NECK = 0.15
+_NECK = 0.25
+"""How much more than the bowl a foot must face up."""
 _HOLLOW_MM, _FLOOR_MM = 20, 3
 
 
@@ -55,7 +56,9 @@ def _is_foot(at_end: Doubles, on_wall: Doubles) -> bool:
 
 def by_ends(ratio: float, known: Known) -> str | None:
     """Of a glass whose lower end is so many times as wide as its upper."""
-    least, most = known.sizes["base"] if known.told else (0, _WIDEST_BASE)
+    least, most = known.sizes["base"]
+    if not known.told:  # the widest of several kinds may be a foot, which says nothing of tumblers
+        most = _WIDEST_BASE if "stem_mm" in known.sizes else max(most, _WIDEST_BASE)
     least *= least > 1  # a rounded base looks wider or narrower than it is, but never reversed
     upright, inverted = (
         least - _BASE_SLACK < each < max(most, 1 - 2 * _BASE_SLACK) + _BASE_SLACK
