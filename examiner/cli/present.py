@@ -23,9 +23,6 @@ from examiner.runs.saved import LOG, SCORECARD, SavedRun
 from examiner.scoring.figures import Requirement
 from examiner.scoring.summary import summarise
 
-_BRIEF_CARDS = 3
-"""In each report that a new table leads to. More would slow the command."""
-
 
 class Output(NamedTuple):
     """What is to be printed, and what the exit status is to stand for."""
@@ -99,9 +96,9 @@ class Output(NamedTuple):
         if not runs:
             raise Refusal("\n".join(dict.fromkeys(refused.values())))
         table = make_table(entrants_of(runs), asked_together=True)
-        for run in runs:
-            if not (run.folder / REPORT).exists():
-                save_report(run, most=_BRIEF_CARDS)
+        with console.progress_bar() as progress:
+            for run in (each for each in runs if not (each.folder / REPORT).exists()):
+                save_report(run, progress, brief=True)
         save_table(table, refused, folder)
         if self.form != "json":
             print_table(table, refused, self.form)

@@ -133,7 +133,7 @@ def make_card(
     return Card(
         marks=marks,
         panels=[*panels, [_plan(scene, marks, exam)]] if scene.posed else panels,
-        rows=[_row(glass, marks, pictures, columns) for glass in marks.glasses],
+        rows=[_row(glass, marks, pictures, columns, "depth" in causes) for glass in marks.glasses],
         faults={name: counts[name] for name in (*FAULTS, *RARE_FAULTS) if counts[name]},
         causes=causes,
         name=files[0] if len(files) == 1 else f"{marks.family} {marks.number}",
@@ -145,7 +145,11 @@ def _shown_at(glass: GlassMarks) -> int:
 
 
 def _row(
-    glass: GlassMarks, marks: ArrangementMarks, pictures: Sequence[Evidence], columns: Sequence[str]
+    glass: GlassMarks,
+    marks: ArrangementMarks,
+    pictures: Sequence[Evidence],
+    columns: Sequence[str],
+    by_depth: bool,
 ) -> Row:
     picture, close_up = pictures[_shown_at(glass) - 1], None
     if (fared := picture.fared(glass)).any():
@@ -156,7 +160,7 @@ def _row(
     result += [glass.pose] if glass.pose and glass.pose != "upright" else []
     figures = {COLUMNS[name]: measure_of(glass, name) for name in columns}
     remarks = [*remarks_on(glass, pictures, is_located(marks))]
-    remarks += why_it_lost(glass, pictures) if marks.losses else ()
+    remarks += why_it_lost(glass, pictures, by_depth) if marks.losses else ()
     return Row(glass, close_up, result, figures, " ".join(remarks))
 
 

@@ -103,8 +103,11 @@ def remarks_on(glass: GlassMarks, pictures: Sequence[Evidence], located: bool) -
         yield "Its depth looks misread: most readings lie on the table or beside it."
 
 
-def why_it_lost(glass: GlassMarks, pictures: Sequence[Evidence]) -> Iterator[str]:
+def why_it_lost(glass: GlassMarks, pictures: Sequence[Evidence], by_depth: bool) -> Iterator[str]:
     """The faults of the mask that it earns by, each with its share of the glass's point."""
+    if by_depth and glass.earned < 1 and pictures[0].causes.has_bad_depth(glass):
+        yield "Most of its depth is missing, or reads the table."
+        return
     matches = [each for picture in pictures for each in picture.matches]
     parts = Counter(pictures[0].causes.of_glass(glass, matches, ())).most_common()
     faults = [f"{_FAULTS[c]} ({percent(n, 0)}%)" for c, n in parts if c in _FAULTS and n >= 0.01]
@@ -174,7 +177,7 @@ def _on_place(glass: GlassMarks, picture: Evidence, pictures: Sequence[Evidence]
     if glass.unplaced and contract.reads_depth:
         yield f"{none}: its mask holds under {contract.min_pixels:,} depth readings."
     elif glass.unplaced:
-        yield f"{none}: no glass of its kind fits the outlines of its masks."
+        yield f"{none}: the outlines of its masks do not fix one."
     elif glass.place_mm and glass.place_mm > contract.place_tolerance_mm:
         out = f"By {contract.step} its place is {fixed(glass.place_mm)} mm out"
         mended_mm = max(contract.place_tolerance_mm, glass.place_mm / 2)
@@ -195,6 +198,8 @@ def _on_place(glass: GlassMarks, picture: Evidence, pictures: Sequence[Evidence]
 
 def _fault_of_picture(glass: GlassMarks, picture: Evidence) -> str:
     """What is wrong with the view of the glass's highest points, from which its place is taken."""
+    if glass.pose not in (None, "upright"):
+        return f": the step takes every glass to be upright, and this one is {glass.pose}"
     if glass.misread and glass.station == glass.due_station:
         return ": the depth shows little of its rim"
     view, visible = picture.view, picture.ids == glass.glass

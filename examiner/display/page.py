@@ -34,17 +34,18 @@ MOST_CARD_BYTES = 13_000_000
 """Large or noisy pictures reach this first. It keeps any report small enough to send."""
 
 
-def save_report(run: SavedRun, progress: Progress = no_progress, most: int | None = None) -> Path:
+def save_report(run: SavedRun, progress: Progress = no_progress, brief: bool = False) -> Path:
     path = run.folder / REPORT
-    save_sealed(path, lambda: report_page(run, progress, most).encode(), is_unsealed_report)
+    save_sealed(path, lambda: report_page(run, progress, brief).encode(), is_unsealed_report)
     return path
 
 
-def report_page(run: SavedRun, progress: Progress = no_progress, most: int | None = None) -> str:
-    """`most` asks for fewer cards than a page may hold."""
+def report_page(run: SavedRun, progress: Progress = no_progress, brief: bool = False) -> str:
+    """A `brief` one has only a few cards, and is quick to draw."""
     exam, templates = run.settings.exam, page_templates()
     traced = bool(exam.cell and exam.cell.uses("look") and not exam.pictures)
-    wanted = min(most or (MOST_TRACED_CARDS if traced else MOST_CARDS), exam.count)
+    most, few = (MOST_TRACED_CARDS, 1) if traced else (MOST_CARDS, 5)
+    wanted = min(few if brief else most, exam.count)
     cards: list[Markup] = []
     faults, causes, kinds, room = Counter[str](), Counter[str](), set[str](), MOST_CARD_BYTES
     depth: list[Panel] = []
@@ -70,7 +71,7 @@ def report_page(run: SavedRun, progress: Progress = no_progress, most: int | Non
         cards=cards,
         depth=depth,
         traced=traced,
-        brief=bool(most),
+        brief=brief,
         faults={n: faults[n] for n in (*FAULTS, *RARE_FAULTS) if n in FAULTS or faults[n]},
         causes=causes,
         kinds=sorted(kinds),

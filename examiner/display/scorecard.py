@@ -136,8 +136,9 @@ def _key(figures: Table, tolerance_mm: float) -> Text:
 
 def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:
     """A row for each kind or pose of glass."""
-    shares = ("score", *["placed", "pose_right"] * (what == "pose"))
-    medians, rows = ("place_mm", "floor_place_mm", "coverage", "spill"), []
+    shares, medians, rows = ["score"], ["place_mm", "floor_place_mm", "coverage", "spill"], []
+    if what == "pose":  # the steps take every glass to be upright, and `locate` does not
+        shares, medians = [*shares, "placed", "pose_right"], medians[2:]
     for name, family in families.items():
         for index, (group, s) in enumerate(with_glasses(getattr(family, f"by_{what}")).items()):
             c = s.counts

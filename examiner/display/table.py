@@ -34,8 +34,11 @@ def table_grids(table: RankedTable, refused: Refused) -> dict[str, Grid]:
             estimates = [*across(table, row, figure), row.mean[figure]][: len(headers) - 1]
             cells = [_cell(each, figure) for each in estimates]
             for at, column in enumerate(names):
-                if column in row.results and row.results[column].reason:
-                    cells[at] = shown(getattr(estimates[at], "value", None), figure), "cannot sit"
+                if cells[at] != NOTHING and row.results[column].reason:
+                    cells[at] = (
+                        shown(row.results[column].figures[figure].value, figure),
+                        "cannot sit",
+                    )
             rows.append([name, *cells])
         if figure == table.by or any(cell != NOTHING for row in rows for cell in row[1:]):
             title = f"{text.titled(figure)}, with 95% intervals"

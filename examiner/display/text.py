@@ -87,7 +87,7 @@ def what_is_seen(exam: ExamIdentity) -> str:
         return "pictures from a folder"
     clear = cell.uses("look")
     glasses = "clear glasses" if clear else "opaque glasses"
-    glasses += " among other objects" * cell.uses("clutter")
+    glasses += ", other objects" * (cell.uses("clutter") or cell.sensor.model == "photo")
     if not cell.camera.depth:
         return f"{glasses} and no depth"
     depth = "a stereo camera's" if clear else "noisy" if cell.uses("sensor") else "perfect"

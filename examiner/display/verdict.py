@@ -72,14 +72,16 @@ def verdicts_of(run: SavedRun) -> dict[str, Verdict]:
 
 def leaning(family: FamilyMarks) -> str:
     """Such as "too fat". It goes by the causes, as merging too brings spill. Empty if unclear."""
-    causes = Counter(family.causes or {})
-    fat, thin = causes["fat"], causes["thin"]
+    if family.causes is None:
+        return ""
+    causes = Counter(family.causes)
+    fat, thin = causes["fat"], causes["thin"] + causes["foot"]
+    lost, spill = 1 - (family.coverage.median or 0), family.spill.median or 0
     if max(fat, thin) < _SLIGHT:
-        is_close = min(family.coverage.median or 0, 1 - (family.spill.median or 0)) > 1 - _SLIGHT
-        return "neither too fat nor too thin" * (is_close and family.causes is not None)
-    if 2 * min(fat, thin) > max(fat, thin):
+        return "neither too fat nor too thin" * (max(lost, spill) < _SLIGHT)
+    if 2 * min(fat, thin) > max(fat, thin) or (fat > thin and lost > spill):
         return "too fat in places and too thin in others"
-    return "too fat" if fat > thin else "too thin"
+    return "too fat" if fat > thin else "too thin" + " at the foot" * (2 * causes["foot"] > thin)
 
 
 def worst_kind(family: Breakdown) -> str | None:

@@ -69,12 +69,10 @@ class Causes:
         )
         for glass in glasses:
             lost.update(own := parts[glass.glass])
-            if not (reads and glass.due_station):
-                continue
-            codes = [each.seen for each in matches if each.station == glass.due_station]
-            if counts := self._sample(glass).readings(codes):
+            if reads and self.has_bad_depth(glass):
+                codes = [each.seen for each in matches if each.station == glass.due_station]
                 on_bad_depth.update({cause: own[cause] for cause in _LEFT_OUT if cause in own})
-                readings.update(counts)
+                readings.update(self._sample(glass).readings(codes))
         return Losses(by_cause=lost, on_bad_depth=on_bad_depth, readings=readings)
 
     def of_glass(
@@ -94,6 +92,10 @@ class Causes:
             return {"merged": 1}
         is_reported = any(each.glass == glass.glass for each in matches)
         return {"elsewhere" if is_reported else "missed": 1}
+
+    def has_bad_depth(self, glass: GlassMarks) -> bool:
+        """Whether over half of it, at its due station, has no reading or one near the table."""
+        return bool(glass.due_station) and self._sample(glass).bad is not None
 
     def _wrong_pixels(self, glass: GlassMarks, own: list[Match], here: list[Match]) -> Parts:
         """Of the report that it earns by: the pixels left out and those taken in, by cause."""

@@ -12,6 +12,8 @@ from examiner.scoring.match import PictureTruth
 from examiner.scoring.places import TABLE_MM
 
 _PIXELS = 400
+_BASE_MM = 15
+"""The table, seen through a thick base, may read this high."""
 _CHANCE = 4
 """So few of them prove nothing."""
 _AROUND = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]).T[..., None]
@@ -86,22 +88,21 @@ class Sample:
         return (below - usual) / count if edge_above and below > 2 * usual + _CHANCE else 0
 
     @cached_property
-    def _bad(self) -> Mask | None:
-        """The pixels with no reading, or one of the table. None unless that is over half."""
+    def bad(self) -> Mask | None:
+        """The pixels with no reading, or one of the table. None if the glass's depth is sound."""
         view = self._picture.view
         if view.observed.colour is None:  # such a camera's glasses are opaque
             return None
         (rows, columns), depth_mm = self._at, view.observed.depth_mm
         across, down, ahead = ray_matrix(view.camera)[2]
         climb = across * columns + down * rows + ahead
-        bad: Mask = ~(view.camera.pose[2, 3] + climb * depth_mm[rows, columns] >= TABLE_MM)
-        has_depth = not np.isnan(depth_mm[::8, ::8]).all()
-        return bad if has_depth and 2 * np.count_nonzero(bad) > len(bad) else None
+        heights_mm = view.camera.pose[2, 3] + climb * depth_mm[rows, columns]
+        is_sound = 2 * np.count_nonzero(heights_mm > _BASE_MM) >= len(rows)
+        return None if is_sound or np.isnan(depth_mm[::8, ::8]).all() else ~(heights_mm >= TABLE_MM)
 
     def readings(self, codes: Collection[str]) -> dict[str, int]:
-        """The good and bad readings, and how many of each the masks hold. Empty for sound depth."""
-        if (bad := self._bad) is None:
-            return {}
-        held = self._held(codes)
+        """The good and bad readings, and how many of each the masks hold."""
+        bad, held = self.bad, self._held(codes)
+        assert bad is not None
         parts = {"bad": bad, "bad_held": bad & held, "good": ~bad, "good_held": held & ~bad}
         return {name: int(np.count_nonzero(part)) for name, part in parts.items()}

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import re
 
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
+from scipy.spatial import ConvexHull
 
 from examiner.display.paint import COLOURS
 from support.bop_scenes import write_scene
@@ -78,10 +80,43 @@ def test_nothing_is_said_of_how_visible_imported_glasses_were(tmp_path):
     labels[10:30, 10:30], labels[10:30, 50:70] = 1, 2
     for folder, pixels in (("rgb", labels * 90), ("true", labels), ("mine", labels % 2)):
         (tmp_path / folder).mkdir()
-        Image.fromarray(pixels).save(tmp_path / folder / "a.png")
+        Image.fromarray(pixels).save(tmp_path / folder / "bar top 7.png")
     examine("import", "exam", "--pictures", "rgb", "--masks", "true")
     examine("grade", "mine", "--exam", "exam", "--workers", 1, "--out", "run")
     assert "1&nbsp;missed" in (page := report(tmp_path)) and "75–100%" not in page
+    assert "<b><bdi>bar top 7</bdi></b>" in page and "error mm" not in page.partition("<dl>")[0]
+    assert "(bar top 7)" in examine("show", "run").stdout
+
+
+def test_a_batchs_folder_gets_a_page_that_leads_to_each_report_and_keeps_the_refused(tmp_path):
+    write(tmp_path / "broken.py", "1 / 0")
+    mine = "--solution", write(tmp_path / "mine.py", ABOVE_TABLE), "--solution", "broken.py"
+    examine("run", "--solution=floor", *mine, *ONE, "--in-process", "--out=run", status=1)
+    for _ in range(2):
+        assert examine("report", "run").stdout == "run/table.html\n"
+    [page] = [each.read_text(encoding="utf-8") for each in tmp_path.glob("run/*.html")]
+    assert 'href="mine/report.html"' in page and (tmp_path / "run/mine/report.html").is_file()
+    assert "broken.py was refused" in page
+
+
+def test_the_first_screen_says_what_was_examined_and_why_points_were_lost(tmp_path):
+    mine = write(tmp_path / "mine.py", ABOVE_TABLE)
+    lines = sit("--count", 1, "--in-process", solution=mine).output.splitlines()
+    assert lines[1] == "Exam: opaque glasses and perfect depth"
+    assert lines[4].startswith("Score: ") and lines[6].endswith("Glasses merged into one mask")
+    assert [each for each in lines[:12] if each.endswith("examine report run")]
+
+
+def test_a_lying_mug_is_drawn_with_its_handle_and_counted_by_its_pose(tmp_path):
+    mug = {"kind": "beer_mug", "x_mm": 480, "y_mm": -330, "pose": "lying", "turn_deg": 90}
+    flute = {"kind": "flute", "x_mm": 480, "y_mm": -150}
+    sit("--layout", write(tmp_path / "l.json", json.dumps({"glasses": [mug, flute]})))
+    page = report(tmp_path)
+    drawn = re.search(r'<path class="found" d="M(.*?)"', page)[1]
+    x, y = np.array([point.split() for point in drawn.split("L")], float).T
+    hull = ConvexHull(np.column_stack([x, y]))
+    assert abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 < 0.97 * hull.volume  # it has a waist
+    assert "all poses" in page and [row["pose"] for row in rows()] == ["lying", "upright"]
 
 
 def test_an_unfinished_or_damaged_run_gets_no_report(tmp_path):

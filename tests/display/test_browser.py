@@ -1,7 +1,6 @@
 """The report in headless Chromium, which must be on PATH, as must poppler's pdftotext."""
 
 import io
-import shutil
 import subprocess
 
 import numpy as np
@@ -11,6 +10,8 @@ from PIL import Image, ImageColor
 from examiner.display import page as pages
 from examiner.display.card import FAULTS
 from examiner.display.paint import COLOURS
+from examiner.scoring.causes import CAUSES
+from support.browsers import chromium
 from support.program import examine
 
 pytestmark = pytest.mark.extras
@@ -18,13 +19,9 @@ pytestmark = pytest.mark.extras
 
 @pytest.fixture(scope="module")
 def browser(lossy):
-    from playwright.sync_api import sync_playwright
-
     examine("report", lossy.folder)
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "These tests need Chromium: apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -68,6 +65,36 @@ def test_filters_combine_and_a_link_to_a_card_clears_them(page, lossy):
     page.evaluate("location.hash = 'ordinary-10002'")
     page.wait_for_selector("#ordinary-10002[open] .glasses")
     assert len(shown(page)) == 8
+
+
+def focus(page):
+    page.wait_for_function("document.activeElement.tagName === 'SUMMARY'", timeout=10_000)
+    return page.evaluate("document.activeElement.parentNode.id")
+
+
+def test_each_cause_leads_to_the_cards_that_have_it(page, lossy):
+    assert len(lossy.overview.causes) > 4
+    for cause in lossy.overview.causes:
+        page.locator("header").get_by_role("link", name=CAUSES[cause]).click()
+        assert shown(page) == those(lossy, lambda m, cause=cause: m.losses.by_cause.get(cause))
+        assert focus(page) == page.locator(".card[open]:visible").first.get_attribute("id")
+
+
+def test_a_link_to_a_card_takes_the_focus_there(page):
+    page.goto(page.url + "#ordinary-10003")
+    assert focus(page) == "ordinary-10003"
+    page.reload()
+    assert focus(page) == "ordinary-10003"
+
+
+def test_a_picture_is_enlarged_by_mouse_or_keyboard(page):
+    picture = page.locator(".card[open] .picture img").first
+    small = picture.bounding_box()["width"]
+    for enlarge, close in ((picture.click, "Escape"), (lambda: page.keyboard.press(" "), " ")):
+        enlarge()
+        assert picture.bounding_box()["width"] > 3 * small
+        page.keyboard.press(close)
+        assert picture.bounding_box()["width"] == small
 
 
 @pytest.mark.parametrize("width", [360, 800, 1280])

@@ -66,10 +66,9 @@ def test_a_long_run_keeps_its_figures_and_says_what_is_drawn(
 
 
 def test_the_losses_and_the_score_add_up_to_100(lossy, report):
-    for family, box in zip(
-        lossy.overview.families.values(), report.split("<article")[1:], strict=True
-    ):
-        lost = re.findall(r"<td>([\d.]+)</td>", box.partition("</article>")[0])
+    wholes = lossy.overview, *lossy.overview.families.values()
+    for family, box in zip(wholes, report.split('<table class="losses">')[1:], strict=True):
+        lost = re.findall(r"<td>([\d.]+)</td>", box.partition("</table>")[0])
         assert 100 * family.score + sum(map(float, lost)) == pytest.approx(100, abs=0.3)
     assert "Glasses merged into one mask" in report and "A picture took" in report
     assert "misread" not in report.lower() and 'class="given"' not in report  # the depth is exact
@@ -87,6 +86,7 @@ def test_a_run_of_format_1_shows_nothing_of_the_marks_that_it_lacks():
     words = re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", report, flags=re.DOTALL).lower()
     assert len(cards(report)) == 2
     lacking = ("stray", "placed", "right", "without a place", "too far", "height", "picture took")
+    assert "saved without the causes" in words and "points lost, and why" not in words
     assert "under older rules" in words and "outlined" not in words
     assert [each for each in lacking if each in words] == []
 

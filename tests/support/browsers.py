@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,10 +14,14 @@ QUIET = {
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
+    "services.settings.server": "data:,",
+    "app.normandy.enabled": False,
+    "app.shield.optoutstudies.enabled": False,
+    "nimbus.rollouts.enabled": False,
     "toolkit.telemetry.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
 }
-"""A Firefox that is driven turns off updates, studies and the like by itself."""
+"""A Firefox that is driven turns off its updates by itself."""
 
 
 def program(*names):
@@ -86,7 +91,8 @@ def firefox(profile):
     (profile / "user.js").write_text("".join(lines))
     command = [program("firefox-esr", "firefox"), "--headless", "--no-remote", "--profile", profile]
     with (log := profile / "log").open("w") as file:
-        process = subprocess.Popen([*command, "--remote-debugging-port=0"], stderr=file)
+        env = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}  # or it keeps its own server
+        process = subprocess.Popen([*command, "--remote-debugging-port=0"], stderr=file, env=env)
     try:
         wait_until(lambda: re.search(r"ws://\S+\s", log.read_text()), 120)
         address = re.search(r"ws://\S+", log.read_text())[0] + "/session"
