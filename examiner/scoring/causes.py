@@ -4,6 +4,7 @@ A glass loses what it does not earn, and that is shared among its wrong pixels. 
 loses a whole point. So the causes and the score add up to a full score.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
@@ -34,6 +35,8 @@ CAUSES = {
 }
 _LEFT_OUT = ("missed", "elsewhere", "thin", "foot", "shifted", "surplus", "false")
 """What wrong depth can do to a glass."""
+_FEW, _MANY = 400, 3000
+"""Pixels in a sample. A small loss needs the larger one, to show where it lies."""
 
 Parts = dict[str, float]
 
@@ -47,7 +50,7 @@ class Causes:
         self._posed, self._pictures, self._contract = scene.posed, pictures, contract
         self._may_read = scene.posed and (locate or contract.reads_depth)
         self._is_read = contract.reads_depth or all(g.x_mm is not None for g in scene.glasses)
-        self._samples: dict[int, Sample] = {}
+        self._samples: dict[tuple[int, int], Sample] = {}
 
     def losses(
         self,
@@ -58,11 +61,11 @@ class Causes:
     ) -> Losses:
         """`needless` has the object under each report that costs a point; `failed`, stations."""
         parts = {g.glass: self.of_glass(g, matches, failed) for g in glasses}
-        lost: Counter[str] = Counter()
+        unowned: Parts = {}
         for match, other in needless.items():
-            cause, whose = self._of_needless(match, other), parts.get(match.glass or 0, lost)
+            cause, whose = self._of_needless(match, other), parts.get(match.glass or 0, unowned)
             whose[cause] = whose.get(cause, 0) + 1
-        on_bad_depth, readings = Counter[str](), Counter[str]()
+        lost, on_bad_depth, readings = Counter[str](unowned), Counter[str](), Counter[str]()
         # Depth is slow to fetch. If no place needed it, it is fetched only to explain a poor score.
         reads = self._may_read and (
             self._is_read or 2 * sum(glass.earned for glass in glasses) < len(glasses)
@@ -125,7 +128,8 @@ class Causes:
         if is_even and self._sample(glass).is_shifted(kept.seen):
             wrong["shifted"], lost, spill = lost + spill, 0, 0
         if lost:
-            wrong["foot"] = lost * self._sample(glass).foot_share([each.seen for each in own])
+            sample = self._sample(glass, _FEW if 25 * lost > kept.owned[number] else _MANY)
+            wrong["foot"] = lost * sample.foot_share([each.seen for each in own])
         wrong |= {"thin": lost - wrong.get("foot", 0), "fat": spill}
         if self._contract.extent == "whole":
             codes = [kept.report.mask], [truth.whole[number - 1]]
@@ -146,11 +150,11 @@ class Causes:
             return "surplus"
         return "fat" if held else "false"
 
-    def _sample(self, glass: GlassMarks) -> Sample:
-        if glass.glass not in self._samples:
+    def _sample(self, glass: GlassMarks, pixels: int = _FEW) -> Sample:
+        if (key := (glass.glass, pixels)) not in self._samples:
             picture = self._pictures[(glass.due_station or 0) - 1]
-            self._samples[glass.glass] = Sample(picture, glass.glass, self._posed)
-        return self._samples[glass.glass]
+            self._samples[key] = Sample(picture, glass.glass, self._posed, pixels)
+        return self._samples[key]
 
 
 def _held(match: Match) -> list[int]:
@@ -169,7 +173,7 @@ def added(one: Losses | None, other: Losses | None) -> Losses | None:
     """None if either is: a run that was saved without causes gets none."""
     if not (one and other):
         return None
-    sums = {}
+    sums: dict[str, Counter[str]] = {}
     for name, own in one:
         sums[name] = Counter(own)
         sums[name].update(getattr(other, name))
@@ -194,5 +198,5 @@ def causes_of(losses: Losses | None, by_depth: bool, stake: float = 1) -> Parts 
     lost = Counter[str](losses.by_cause)
     if by_depth:
         lost.subtract(losses.on_bad_depth)
-        lost["depth"] = sum(losses.on_bad_depth.values())
+        lost.update({"depth": math.fsum(losses.on_bad_depth.values())})
     return {cause: part / stake for cause, part in lost.most_common() if part > 1e-9}

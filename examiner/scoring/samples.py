@@ -1,4 +1,4 @@
-"""A few hundred of a glass's pixels, on which the tests of a cause are quick at any size."""
+"""Some of a glass's pixels, on which the tests of a cause are quick at any size."""
 
 import math
 from collections.abc import Collection
@@ -11,7 +11,6 @@ from examiner.picture import Mask, ray_matrix
 from examiner.scoring.match import PictureTruth
 from examiner.scoring.places import TABLE_MM
 
-_PIXELS = 400
 _BASE_MM = 15
 """The table, seen through a thick base, may read this high."""
 _CHANCE = 4
@@ -22,9 +21,9 @@ _AROUND = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]).T[..., None]
 class Sample:
     """Evenly spread visible pixels of one glass in one picture. Masks are given coded."""
 
-    def __init__(self, picture: PictureTruth, number: int, posed: bool) -> None:
+    def __init__(self, picture: PictureTruth, number: int, posed: bool, pixels: int) -> None:
         self._picture, self._code, self._posed = picture, picture.visible[number - 1], posed
-        self._step = picture.visible_pixels[number - 1] // _PIXELS + 1
+        self._step = picture.visible_pixels[number - 1] // pixels + 1
         while math.gcd(self._step, picture.shape[0]) > 1:  # or whole rows would be left out
             self._step += 1
 
@@ -44,7 +43,8 @@ class Sample:
         shape = self._picture.shape
         rows, columns = (self._at[n] + steps[n] for n in (0, 1))
         flat = np.ravel_multi_index((columns, rows), shape[::-1], mode="clip")
-        return decode(code, shape).T.take(flat)
+        moved: Mask = decode(code, shape).T.take(flat)
+        return moved
 
     def is_shifted(self, code: str) -> bool:
         """Whether moving the mask back onto the glass's box mends most of what it leaves out."""
@@ -57,16 +57,16 @@ class Sample:
         if not any(step):
             return False
         before, after = (~self._moved(code, np.array(each)) for each in ((0, 0), step))
-        return 2 * np.count_nonzero(after) < np.count_nonzero(before)
+        return bool(2 * np.count_nonzero(after) < np.count_nonzero(before))
 
     @cached_property
     def _lowness(self) -> np.ndarray:
         """How far each pixel lies towards the glass's foot. Without a pose, down is down."""
         if not self._posed:
-            return self._at[0].astype(float)
+            return np.asarray(self._at[0], float)
         camera, (row, column) = self._picture.view.camera, self._at.sum(axis=1) / len(self._at[0])
         across, down, away = (camera.matrix @ -camera.pose[2, :3]).tolist()
-        return np.dot((down - row * away, across - column * away), self._at)
+        return np.asarray(np.dot((down - row * away, across - column * away), self._at))
 
     def foot_share(self, codes: Collection[str]) -> float:
         """Of what the masks leave out, the share that is the glass's lower end.
@@ -83,9 +83,11 @@ class Sample:
         reach = 1 + math.isqrt(self._step)
         edge = ~self._moved(self._code, reach * _AROUND).all(axis=0)
         edge_below = np.count_nonzero(edge & low)
-        edge_above = np.count_nonzero(edge) - edge_below
+        edge_above = int(np.count_nonzero(edge) - edge_below)
         usual = (count - below) * edge_below / max(edge_above, 1)
-        return (below - usual) / count if edge_above and below > 2 * usual + _CHANCE else 0
+        return (
+            float(below - usual) / int(count) if edge_above and below > 2 * usual + _CHANCE else 0
+        )
 
     @cached_property
     def bad(self) -> Mask | None:
