@@ -7,6 +7,7 @@ loses a whole point. So the causes and the score add up to a full score.
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -173,7 +174,7 @@ def added(one: Losses | None, other: Losses | None) -> Losses | None:
     """None if either is: a run that was saved without causes gets none."""
     if not (one and other):
         return None
-    sums: dict[str, Counter[str]] = {}
+    sums: dict[str, Any] = {}
     for name, own in one:
         sums[name] = Counter(own)
         sums[name].update(getattr(other, name))
