@@ -20,7 +20,13 @@ from examiner.simulation.sensors.photo import Photo
 from examiner.simulation.tracer.maps import Chance
 from examiner.simulation.tracer.solids import Face
 
-_THROWS = 40
+_SHOTS = (
+    *[((0, 0.35), (0, 0.65), (-0.1, 0.3))] * 3,  # a diner's
+    *[((0.2, 0.8), (0, 0.7), (-0.1, 0.3))] * 2,
+    *[((0.2, 1), (0.75, 1), (-0.1, 0.15))] * 2,  # of the whole table
+    ((0.5, 1), (0, 0.3), (0.35, 0.65)),  # of a dish, with the glasses at the edge
+)
+_THROWS = 60
 _FLAT_MM = 16
 """Anything lower may be tucked under a thing's edge."""
 
@@ -51,11 +57,12 @@ def hand_held(cell: Cell, photo: Photo, posts: Posts, chance: Chance) -> Camera:
     """Of a few headings, that from which the solids hide each other least."""
     matrix = np.array(cell.camera.matrix(), float)
     matrix[:2, :2] *= chance.scale(*photo.zoom)
-    least, most = photo.elevation_deg
-    up = math.radians(least + (most - least) * chance.between(0, 1) * chance.between(0.4, 1))
-    field = chance.scale(*photo.field_mm)
-    # The glasses are seldom what a photograph is of, so it is often aimed short of them.
-    aside, short = field * chance.between(-0.25, 0.25), field * chance.between(-0.1, 0.3)
+    # Each from 0 to 1 of its range, but `short`. The glasses are seldom what a photograph is of,
+    # so it is often aimed short of them, by that share of its width.
+    steep, far, short = (chance.between(*each) for each in chance.one_of(_SHOTS))
+    (low, high), (narrow, wide) = photo.elevation_deg, photo.field_mm
+    up, field = math.radians(low + (high - low) * steep), narrow * (wide / narrow) ** far
+    aside, short = field * chance.between(-0.25, 0.25), field * short
     headings = np.exp(1j * (chance.angle() + np.arange(4) * 0.8))
     aims, high = headings * complex(short, aside), chance.between(20, 90)
     away = field * matrix[0, 0] / cell.camera.width - short
@@ -142,6 +149,11 @@ def lay(
         pixels = (1.2 * paint.uniform(2, _THROWS) - 0.1) * np.array(cell.shape)[::-1, None]
         x, y, z = rays @ np.vstack([pixels, np.ones(_THROWS)])
         places = complex(*eye[:2]) + (x + 1j * y) * eye[2] / np.maximum(-z, 1e-3)
+        if len(glasses.place) and paint.happens(0.5):  # the first throws crowd round the glasses
+            which = np.arange(_THROWS // 2) % len(glasses.place)
+            apart = glasses.reach[which] + reach + np.linspace(5, 120, len(which))
+            ways = np.exp(2j * np.pi * paint.uniform(len(which)))
+            places[: len(which)] = glasses.place[which] + apart * ways
         turns = 2 * math.pi * paint.uniform(_THROWS)
         circles = (places[:, None] + np.exp(1j * turns)[:, None] * row)[..., None]
         fits = (top.holds(circles, 0.7 * reach) < 1).all(axis=(1, 2))

@@ -84,12 +84,12 @@ def mug(paint: Painter) -> Parts:
     return parts
 
 
-def _vessel(paint: Painter, line: np.ndarray, clear: float) -> Parts:
+def _vessel(paint: Painter, line: np.ndarray, clear: float, dressed: float = 0.8) -> Parts:
     """Of glass, tinted or not and full or not, or else opaque; with a label and a cap."""
     (reach, shoulder), (neck, top) = line[2], line[-1]
     parts: Parts = []
     if paint.happens(clear):
-        tints = ((0.002, 0.001, 0.002), (0.002, 0.001, 0.002), (0.3, 0.08, 0.4), (0.1, 0.3, 0.9))
+        tints = (*[(0.002, 0.001, 0.002)] * 4, (0.3, 0.08, 0.4), (0.1, 0.3, 0.9))
         tint, outside = np.array(paint.one_of(tints)), np.vstack([(0, 0), line])
         if paint.happens(0.5):
             parts.append(Face(np.vstack([outside, (0, top)]), Medium(1.36, tuple(tint / 6))))
@@ -99,12 +99,12 @@ def _vessel(paint: Painter, line: np.ndarray, clear: float) -> Parts:
     else:
         finish = STEEL if paint.happens(0.2) else GLAZE
         parts.append(Sheet(turned([*line, (0, top)]), paint.flat(paint.dye()), finish))
-    if paint.happens(0.75):
+    if paint.happens(dressed):
         ends = paint.between(0.1, 0.4), paint.between(0.7, 0.98)
         arc = CIRCLE[: paint.whole(18, 37)]
         label = turned([(reach + 0.5, shoulder * end) for end in ends], arc)
         parts.append(Sheet(label, paint.page(128), MOIST))
-    if paint.happens(0.8):
+    if paint.happens(dressed):
         low, neck = top - paint.between(10, 0.2 * top + 10), neck + 1.5
         cap = turned([(neck, low), (neck, top + 1), (neck, top + 1), (0, top + 1)])
         parts.append(Sheet(cap, paint.flat(paint.dye()), paint.one_of((STEEL, MOIST))))
@@ -121,16 +121,17 @@ def bottle(paint: Painter) -> Parts:
 
 def jar(paint: Painter) -> Parts:
     """Or a can, a vase or a salt cellar."""
-    reach, neck = paint.between(18, 48), paint.between(0.55, 0.85)
-    line = [(0.9, 0), (1, 0.05), (1, 0.74), (0.95, 0.8), (neck, 0.88), (neck, 1)]
-    return _vessel(paint, np.multiply(line, (reach, paint.between(65, 150))), 0.4)
+    reach, neck = paint.between(20, 50), paint.between(0.6, 0.86)
+    thread = [(neck + 0.06 * (n % 2), 0.88 + 0.02 * n) for n in range(7)]
+    line = [(0.9, 0), (1, 0.05), (1, 0.74), (0.95, 0.8), *thread]
+    return _vessel(paint, np.multiply(line, (reach, paint.between(65, 150))), 0.7, 0.45)
 
 
 def candle(paint: Painter) -> Parts:
     reach, high = paint.between(11, 35), paint.between(30, 140)
     wax = turned([(reach, 0), (reach, high), (reach, high), (0, high - 3)])
     flame = Sheet(lump(paint, (5, 5, 14), 0.1), paint.flat((255, 205, 120)), Finish(glow=30))
-    glow = Finish(glow=paint.scale(0.05, 1.5))
+    glow = Finish(glow=paint.scale(0.1, 12))
     return [Sheet(wax, paint.flat((240, 210, 160)), glow), flame.moved(up=high)]
 
 
@@ -156,6 +157,24 @@ def napkin(paint: Painter) -> Parts:
     points = _leaf(paint.between(120, 220), paint.between(70, 130), folds)
     points[..., :2] += paint.normal(7, 8, 2) * folds.mean() / 2
     return [Sheet(points, paint.flat(paint.white()) if paint.happens(0.6) else paint.fabric())]
+
+
+def scrap(paint: Painter) -> Parts:
+    """Crumpled foil, or a sachet."""
+    is_foil, long = paint.happens(0.5), paint.scale(40, 130)
+    creases = np.abs(paint.normal(9, 11)) * (long / 10 if is_foil else 1)
+    points = _leaf(long, 0.6 * long, 1 + creases)
+    points[..., :2] += paint.normal(9, 11, 2) * long / 25 * is_foil
+    tile, finish = (paint.flat(paint.white()), STEEL) if is_foil else (paint.page(96), GLAZE)
+    return [Sheet(points, tile, finish)]
+
+
+def cable(paint: Painter) -> Parts:
+    along = np.linspace(0, 1, 40)
+    bends = np.cumsum(np.exp(1j * (paint.between(2, 14) * along + 2 * np.sin(9 * along))))
+    line = (bends - bends.mean()) * paint.between(5, 9)
+    path = np.column_stack([line.real, line.imag, 3 + 12 * np.sin(7 * along) ** 2])
+    return [Sheet(tube(path, 2.2), paint.flat(paint.one_of((paint.white(), (25, 25, 25)))), GLAZE)]
 
 
 def paper(paint: Painter) -> Parts:
@@ -245,8 +264,9 @@ def furniture(paint: Painter) -> Parts:
 
 Maker = Callable[[Painter], Parts]
 ON_TABLE: tuple[Maker, ...] = (
-    *(plate, cutlery, bottle) * 3,
-    *(bowl, mug, napkin, jar, paper) * 2,
-    *(candle, box, screen, food, plant, hand, plate, mug),
+    *(plate, jar) * 4,
+    *(cutlery, mug) * 3,
+    *(bottle, bowl, napkin, paper, candle, scrap) * 2,
+    *(box, screen, food, plant, hand, cable),
 )
 AROUND: tuple[Maker, ...] = (person, person, chair, chair, furniture)

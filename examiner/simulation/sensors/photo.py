@@ -19,9 +19,9 @@ class Photo(Traced):
     )
     hand_held: StrictBool = Field(True, description="if false, the cell's stations are kept")
     elevation_deg: Pair = setting((10, 70), 5, 90, "above the table; mostly in the lower half")
-    field_mm: Pair = setting((330, 1300), 100, 5000, "the picture's width, at the glasses")
+    field_mm: Pair = setting((330, 1650), 100, 5000, "the picture's width, at the glasses")
     zoom: Pair = setting((0.9, 1.6), 0.3, 5, "times the cell's focal length")
-    things: Between[int] = setting((5, 20), 0, 40, "laid on the table, if there is room")
+    things: Between[int] = setting((7, 24), 0, 40, "laid on the table, if there is room")
     flash: float = setting(0.15, 0, 1, "the share of pictures that it lights")
     jpeg: Between[int] = setting((45, 95), 5, 100, "the quality")
 
