@@ -24,7 +24,7 @@ from examiner.scene import Key, Scene, View
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
 from examiner.scoring.mark import Marker
 from examiner.scoring.match import Match
-from examiner.scoring.places import TABLE_MM
+from examiner.scoring.samples import BASE_MM
 from examiner.simulation.given import from_recipe
 from examiner.simulation.others import Other
 
@@ -239,9 +239,9 @@ def _readings(picture: Evidence) -> Panel:
     camera, shape, on_glass = picture.view.camera, picture.view.shape, picture.ids > 0
     heights_mm = camera.pose[2, 3] + pixel_rays(camera, shape)[2] * picture.view.observed.depth_mm
     reads = {
-        "reads the table (yellow)": (on_glass & (heights_mm < TABLE_MM), paint.LOST),
+        "reads at or near the table (yellow)": (on_glass & (heights_mm <= BASE_MM), paint.LOST),
         "has no reading (red)": (on_glass & np.isnan(heights_mm), paint.SPILLED),
-        "reads higher (blue)": (on_glass & (heights_mm >= TABLE_MM), paint.COVERED),
+        "reads higher (blue)": (on_glass & (heights_mm > BASE_MM), paint.COVERED),
     }
     fared = np.max([where * colour for where, colour in reads.values()], axis=0)
     shares = [f"{percent(at[on_glass].mean(), 0)}% {w}" for w, (at, _) in reads.items() if at.any()]

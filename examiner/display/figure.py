@@ -90,7 +90,8 @@ def draw_shapes(axes: Axes, shapes: Iterable[Shape]) -> None:
             box = {"boxstyle": "round,pad=0.3", "fc": face, "ec": INK, "lw": 0.5 * (face != "none")}
             _write(axes, *points[0], words, size=7.5, color=ink, ha="center", va="center", bbox=box)
         else:
-            patch = Circle(points[0], radius) if radius else Polygon(points, closed=style == "area")
+            is_closed = points[0] == points[-1]
+            patch = Circle(points[0], radius) if radius else Polygon(points, closed=is_closed)
             patch.set(facecolor=face, edgecolor=ink, linewidth=0.7 if radius else 1.2)
             axes.add_patch(patch)
 

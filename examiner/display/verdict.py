@@ -80,7 +80,7 @@ def leaning(family: FamilyMarks) -> str:
     if max(fat, thin) < _SLIGHT:
         return "neither too fat nor too thin" * (max(lost, spill) < _SLIGHT)
     if 2 * min(fat, thin) > max(fat, thin) or (fat > thin and lost > spill):
-        return "too fat in places and too thin in others"
+        return "too fat in places and too thin in others" * (thin > _SLIGHT / 2)
     return "too fat" if fat > thin else "too thin" + " at the foot" * (2 * causes["foot"] > thin)
 
 

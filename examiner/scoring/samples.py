@@ -11,7 +11,7 @@ from examiner.picture import Mask, ray_matrix
 from examiner.scoring.match import PictureTruth
 from examiner.scoring.places import TABLE_MM
 
-_BASE_MM = 15
+BASE_MM = 15
 """The table, seen through a thick base, may read this high."""
 _CHANCE = 4
 """So few of them prove nothing."""
@@ -99,7 +99,7 @@ class Sample:
         across, down, ahead = ray_matrix(view.camera)[2]
         climb = across * columns + down * rows + ahead
         heights_mm = view.camera.pose[2, 3] + climb * depth_mm[rows, columns]
-        is_sound = 2 * np.count_nonzero(heights_mm > _BASE_MM) >= len(rows)
+        is_sound = 2 * np.count_nonzero(heights_mm > BASE_MM) >= len(rows)
         return None if is_sound or np.isnan(depth_mm[::8, ::8]).all() else ~(heights_mm >= TABLE_MM)
 
     def readings(self, codes: Collection[str]) -> dict[str, int]:

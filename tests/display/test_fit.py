@@ -64,7 +64,7 @@ def browser(request, tmp_path_factory):
 
 
 def figures_in(text):
-    return Counter(re.findall(r"(?<!×)\b\d+\.\d", text))
+    return Counter(re.findall(r"(?<![×\d.])\d+\.\d(?!\d|\.\d)", text))
 
 
 @pytest.mark.parametrize("page", PAGES)
