@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from examiner.scorecard import Spread
 from examiner.scoring.summary import Entry, Tally, summarise
 from support.painted import box, mark, scene
@@ -48,3 +50,18 @@ def test_the_share_missed_by_how_much_was_visible():
         (0.5, 2, 0.5),
         (0.75, 1, 0),
     ]
+
+
+def test_without_silhouettes_nothing_is_said_of_how_much_was_visible():
+    marks = mark(replace(ONE, has_silhouettes=False), {})
+    assert (marks.glasses[0].whole_pixels, family([marks]).by_visibility) == ((), ())
+
+
+def test_upright_glasses_alone_have_no_figures_by_pose():
+    assert family([mark(ONE, {2: [A]})]).by_pose == {}
+
+
+def test_a_glass_that_a_hand_held_camera_does_not_show_costs_nothing():
+    table = scene([0, 0, 0], {1: A, 2: box(0, 9, 0, 9)})
+    scores = [summarise([mark(replace(table, hand_held=h), {2: [A]})]).score for h in (False, True)]
+    assert scores == [1 / 3, 1]

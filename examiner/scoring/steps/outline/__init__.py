@@ -1,7 +1,7 @@
 """The outline step: a glass's place and size from its masks alone, with no depth.
 
-The ray through each point of a mask's edge must graze one upright solid of revolution that stands
-on the table. docs/steps.md has the method, its limits and its errors.
+The ray through each point of a mask's edge must graze one solid of revolution that rests on the
+table. docs/steps.md has the method, its limits and its errors.
 """
 
 import math
@@ -73,6 +73,8 @@ _ROUNDED_MM = 3
 """One picture gives the scale by where the base meets the table, and a real base is rounded."""
 _RIVAL = 3
 """A fit that costs this much more is e times less likely."""
+_POOR_RIVAL = 0.06
+"""Or this share more: where no shape fits well, the best may be a wrong one."""
 _MISFIT = 30
 """What it costs to be no glass. A foot seen alone is as well explained by a flat disc."""
 
@@ -156,7 +158,8 @@ def _location(fit: Fit, way: str | None, edges: Edges, known: Known) -> Location
     is_tapered = known.usual and not hull.stand_up and bottom_mm < top_mm
     if not (way or is_tapered or math.isclose(top_mm, bottom_mm, rel_tol=_ALIKE)):
         width_mm = None  # either end may be the rim
-    sizes = (width_mm, height_mm) if has_sizes else (None, None)
+    # An inverted glass's rim is on the table, and may be seen though its top is not.
+    sizes = width_mm if has_sizes or way == "inverted" else None, height_mm if has_sizes else None
     return Location(*hull[:2], *sizes, sd_mm, "lying" if hull.stand_up else way)
 
 
@@ -206,7 +209,8 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
     best, *others = fits = sorted(fits)
-    chance = np.exp([(best.cost - fit.cost) / _RIVAL for fit in fits])
+    rival = _RIVAL if known.usual else max(_RIVAL, _POOR_RIVAL * best.cost)
+    chance = np.exp([(best.cost - fit.cost) / rival for fit in fits])
     solids = np.array([(*fit.hull[:2], fit.hull.heights_mm[-1]) for fit in fits])
     x, y, height = chance @ (solids - solids[0]) ** 2 / chance.sum()
     way = way_up(best, known) if best.share >= _POSE_SHARE or not known.usual else None

@@ -201,7 +201,8 @@ def _step(
 
 
 def _hull(solid: Doubles, axes: Doubles, stands: bool) -> fit.Hull:
-    heights, radii, middle = solid[LENGTH] * _UP, solid[RADII], solid[[X, Y, Z]]
+    heights, radii, middle = solid[LENGTH] * _UP, solid[RADII].copy(), solid[[X, Y, Z]]
+    radii[[0, -1]] = radii[:2].max(), radii[-2:].max()  # a rim may lie between the last two
     if stands:
         return fit.Hull(solid.item(X), solid.item(Y), heights.tolist(), radii.tolist())
     # Its place is half way between the ends of its footprint.

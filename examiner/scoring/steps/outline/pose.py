@@ -1,4 +1,4 @@
-"""Which way up a standing glass is: told only where its outline or the depth shows it."""
+"""Which way up a glass is: told only where its outline or the depth shows it."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _HOLLOW_MM, _FLOOR_MM = 20, 3
 
 
 def way_up(fit: Fit, known: Known) -> str | None:
-    """ "upright" if the rim is the solid's top, and "inverted" if it is its bottom.
+    """A solid is upright if the rim is at its top, and inverted if it is at its bottom.
 
     A bowl is above its foot; a tumbler is wider at the rim, unless its kind's `base` says not.
     """
@@ -40,11 +40,14 @@ def way_up(fit: Fit, known: Known) -> str | None:
     low, high = heights < _END_MM, heights > hull.heights_mm[-1] - _END_MM
     if off > _BOWL and _is_foot(ups[low], ups[~low & ~high]):
         return "upright"
-    if np.count_nonzero(low) < _END_POINTS or not shows_top(fit):
+    seen = min(np.count_nonzero(low), np.count_nonzero(ups[high] > _RIM[0]))
+    if seen < _END_POINTS or not fit.height_doubt_mm < hull.heights_mm[-1]:
         return None
     if off < -_BOWL and _is_foot(-ups[high], -ups[~low & ~high]):
         return "inverted"
-    return by_ends(bottom / top, known) if radii.max() < _BELLY * max(bottom, top) else None
+    # A belly that passes for the top is wider than the top, so it makes no false "inverted".
+    way = by_ends(bottom / top, known) if radii.max() < _BELLY * max(bottom, top) else None
+    return way if way == "inverted" or shows_top(fit) else None
 
 
 def _is_foot(at_end: Doubles, on_wall: Doubles) -> bool:
