@@ -104,6 +104,11 @@ class GlassMarks(Record):
         return self.place_mm - self.floor_place_mm
 
     @property
+    def pose_told(self) -> bool | None:
+        """None unless `locate` gave it a place."""
+        return None if self.located_x_mm is None else self.located_pose is not None
+
+    @property
     def pose_right(self) -> bool | None:
         """None unless `locate` gave it a pose, and the true one is known."""
         return self.located_pose == self.pose if self.located_pose and self.pose else None
@@ -159,6 +164,8 @@ class Summary(Record):
     """The share of the glasses that are placed."""
     right: float | None = None
     """The share of the tables that are right."""
+    pose_told: float | None = None
+    """Of the glasses to which `locate` gave a place, the share to which it gave a pose."""
     pose_right: float | None = None
     """Of the glasses to which `locate` gave a pose, the share that have it."""
     place_mm: Spread

@@ -46,6 +46,7 @@ _FIGURES = (
     Figure("found", "found", "per 100", HIGHER, "rate", ranks=True, most=1),
     Figure("placed", "placed", "per 100", HIGHER, "mean", ranks=True, most=1),
     Figure("right", "tables right", "per 100", HIGHER, "mean", ranks=True, most=1),
+    Figure("pose_told", "poses told", "per 100", HIGHER, "mean", most=1),
     Figure("pose_right", "poses right", "per 100", HIGHER, "mean", most=1),
     Figure("merged", "merged", "per 100", LOWER, "rate", ranks=True),
     Figure("split", "split", "per 100", LOWER, "rate"),

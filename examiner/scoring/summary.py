@@ -23,7 +23,7 @@ COUNTED = ("found", "missed")
 STAKE = (*COUNTED, "surplus", "unowned")
 """The columns that add up to the score's divisor. "unowned" is what belongs to no glass."""
 _COPIED = (
-    *("glass", "earned", "placed", "pose_right", "misread"),
+    *("glass", "earned", "placed", "pose_told", "pose_right", "misread"),
     *("split", "surplus", "fallback", "unplaced"),
 )
 _STATUSES = {"found": (1.0, 0.0, 0.0), "missed": (0.0, 1.0, 0.0), "ignored": (0.0, 0.0, 1.0)}

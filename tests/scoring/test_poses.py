@@ -130,6 +130,6 @@ def test_the_scorecard_by_pose(exam):
     by_pose = card.families["layout"].by_pose
     figures = {pose: (s.score, s.placed, s.pose_right) for pose, s in by_pose.items()}
     assert figures == {"upright": (1, 1, 1), "inverted": (0, 0, None), "lying": (1, 1, 1)}
-    assert card.overall.counts.false == 3
+    assert (card.overall.counts.false, card.overall.pose_told) == (3, 1)
     rows = [(row["pose"], row["located_pose"]) for row in card.glasses()]
     assert rows == [("upright", "upright"), ("inverted", None), ("lying", "lying")]
