@@ -28,6 +28,7 @@ _MEANINGS = {
     "found": "it has a mask, however poor",
     "placed": "located within {} mm",
     "tables right": "all placed, and no place invented",
+    "poses told": "of the located glasses; poses right: of those",
     "split": "a glass with several masks",
     "fallback": "measured at a farther station",
     "coverage": "the share of a glass in its mask",
@@ -111,7 +112,7 @@ def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
             cells = (shown(value, name) for value in values)
             made.add_row(label, *cells, style="bold" if name == "score" else None)
 
-    for name in (*_LEADING, *["pose_right"] * any(each.by_pose for each in columns)):
+    for name in (*_LEADING, *["pose_told", "pose_right"] * any(each.by_pose for each in columns)):
         row(titled(name), name)
     for name in Counts.model_fields:
         counts = [getattr(summary.counts, name) for summary in columns]
@@ -138,7 +139,7 @@ def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:
     """A row for each kind or pose of glass."""
     shares, medians, rows = ["score"], ["place_mm", "floor_place_mm", "coverage", "spill"], []
     if what == "pose":  # the steps take every glass to be upright, and `locate` does not
-        shares, medians = [*shares, "placed", "pose_right"], medians[2:]
+        shares, medians = [*shares, "placed", "pose_told", "pose_right"], []
     for name, family in families.items():
         for index, (group, s) in enumerate(with_glasses(getattr(family, f"by_{what}")).items()):
             c = s.counts
@@ -148,7 +149,7 @@ def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:
             rows.append([*who, *_cells(s, shares), *counts, *_cells(s, medians)])
     headers = ["", "", *map(titled, shares), "outlined", "found", "merged", *map(titled, medians)]
     says_more = len(rows) > len(families)
-    return Grid(headers, rows * says_more, 2, f"By {what} (medians)").pruned()
+    return Grid(headers, rows * says_more, 2, f"By {what}" + " (medians)" * bool(medians)).pruned()
 
 
 def with_glasses(groups: Mapping[str, Summary]) -> dict[str, Summary]:
