@@ -92,7 +92,8 @@ class Decoder(nn.Module):
 
     def read(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """Each patch's token, and the log-odds that it is the middle of a glass."""
-        edges, meaning = self.drop(patches)
+        # Whole channels are dropped, as a photograph may differ from a drawing in any of them.
+        edges, meaning = patches * self.drop(torch.ones_like(patches[:, :1, :1]))
         tokens = self.mixers(self.edges(edges) + self.meaning(meaning))
         return tokens, self.spot(tokens)[..., 0]
 

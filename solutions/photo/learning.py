@@ -25,9 +25,9 @@ def fit(examples: Examples, folder: Path, backbone: Patches, epochs: int, seed: 
     def read(example: Example) -> Tensors:
         colour, tensors = colour_of(example.picture), {}
         random = np.random.default_rng(zlib.crc32(colour.tobytes()))
-        for number, (image, ids) in enumerate(views(colour, example.ids, random)):
-            patches = backbone(torch.tensor(image, device=device)).half()
-            parts = patches, torch.tensor(ids), torch.tensor(middles_of(ids))
+        seen = views(colour, example.ids, lambda i: backbone(torch.tensor(i).to(device)), random)
+        for number, (patches, ids) in enumerate(seen):
+            parts = patches.half(), torch.tensor(ids), torch.tensor(middles_of(ids))
             tensors |= {f"{name} {number}": part for name, part in zip(_PARTS, parts, strict=True)}
         return tensors
 

@@ -1,6 +1,6 @@
 """What the decoder learns from: whole pictures and close looks, as `looking` takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -23,24 +23,35 @@ _LEAST_PIXELS = 40
 """Of the decoder's own mask. A glass with fewer is too small to be sure of, and is not asked."""
 
 
-def views(colour: Colour, ids: Ids, random: np.random.Generator) -> Iterator[tuple[Colour, Ids]]:
-    """The whole picture, a close look at up to two glasses, and one at somewhere else."""
+def views(
+    colour: Colour, ids: Ids, read: Callable[[Colour], Tensor], random: np.random.Generator
+) -> list[tuple[Tensor, Ids]]:
+    """The patches and answers of the whole picture, of up to two glasses, and of a lookalike."""
     if random.random() < _TURNED:
         turns = int(random.integers(1, 4))
         colour, ids = np.rot90(colour, turns).copy(), np.rot90(ids, turns).copy()
-    numbers = random.permutation(np.unique(ids[ids > 0]))[:2]
-    windows = [_shifted(ids == number, random) for number in numbers]
-    spot = np.zeros(ids.shape, bool)
-    top, left = random.integers(0, ids.shape)
-    down, across = (random.uniform(0.05, 0.3, 2) * max(ids.shape)).astype(int) + 1
-    spot[top : top + down, left : left + across] = True
-    looks = [(np.s_[:, :], int(random.integers(*WHOLE_PATCHES)))]
-    looks += [(window, CLOSE_PATCHES) for window in (*windows, window_round(spot))]
-    for window, patches in looks:
+
+    def view(window: Window, patches: int = CLOSE_PATCHES) -> tuple[Tensor, Ids]:
         image = in_patches(colour[window], patches)
         size = [side // PATCH_PX * FINE for side in image.shape[1::-1]]
         answer = cv2.resize(ids[window], size, interpolation=cv2.INTER_NEAREST_EXACT)
-        yield image, np.asarray(answer, np.uint8)
+        return read(image), np.asarray(answer, np.uint8)
+
+    whole = view(np.s_[:, :], int(random.integers(*WHOLE_PATCHES)))
+    things = [ids == number for number in random.permutation(np.unique(ids[ids > 0]))[:2]]
+    y, x = np.indices(ids.shape, sparse=True)
+    row, column = _lookalike(*whole) * ids.shape
+    down, across = random.uniform(0.03, 0.12, 2) * max(ids.shape) + 1
+    things.append((abs(y - row) < down) & (abs(x - column) < across))
+    return [whole, *(view(_shifted(thing, random)) for thing in things)]
+
+
+def _lookalike(patches: Tensor, ids: Ids) -> NDArray[np.float64]:
+    """The place away from all glasses that is most like them, as shares of the picture's sides."""
+    meaning, glass = patches[1].cpu().numpy(), ids[FINE // 2 :: FINE, FINE // 2 :: FINE] > 0
+    likeness = cv2.blur(meaning @ meaning[glass].sum(0), (2, 2))
+    likeness[cv2.dilate(glass.astype(np.uint8), np.ones((7, 7))) > 0] = -np.inf
+    return np.asarray(np.unravel_index(likeness.argmax(), glass.shape)) / glass.shape
 
 
 def _shifted(mask: NDArray[np.bool_], random: np.random.Generator) -> Window:
