@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from examiner import Examples, Refusal
 
+from ..optimiser import Optimiser
 from . import FORMAT, STEPS
 from .export import export, export_photo
 from .losses import colour_loss, depth_loss, plan_loss
 from .networks import UNet, Voter
-from .optimiser import Optimiser
 from .picture_lessons import ColourLessons, DepthLessons
 from .plan_lessons import PlanLessons
 from .scenes import vary_cell
