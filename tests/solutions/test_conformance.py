@@ -97,7 +97,12 @@ def test_depth_a_little_short_and_saturated_far_points_change_little(name):
 
 @pytest.mark.parametrize("name", REGISTERED)
 def test_a_tiny_picture_with_no_reading_holds_no_glass(name):
-    assert checked_answer(name, from_above(np.full((1, 3), np.nan))) == []
+    picture = from_above(np.full((1, 3), np.nan))
+    if name == "rules":
+        with pytest.raises(examiner.CannotSit, match="needs depth"):
+            checked_answer(name, picture)
+    else:
+        assert checked_answer(name, picture) == []
 
 
 @pytest.mark.parametrize("name", REGISTERED)
