@@ -6,6 +6,7 @@ python benchmarks/locate.py [--count 50] [--only WORDS]
 import argparse
 import math
 import time
+import warnings
 from itertools import product
 
 import numpy as np
@@ -77,6 +78,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", default="", help="the cases whose names hold these words")
     options = parser.parse_args()
     np.random.seed(0)
+    warnings.filterwarnings("ignore", ".*slice")  # a pose of which no glass has a place
     list(measure(1, **CASES["usual, noisy"]))  # so that no import is timed
     print(
         "| | pose | glasses | mm, median / 95th | placed % | further % | in the 95% circle "

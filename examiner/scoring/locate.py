@@ -174,7 +174,8 @@ class _Search:
         group = max(tried, key=lambda g: (bool(tried[g].location), tried[g].share * len(g) ** 0.5))
         hull, share, found = tried[group]
         if found is None and hull.stand_up and len(group) > 1 and share >= _LYING_SHARE:
-            return self._add(hull, None, self._only(group))
+            self._add(hull, None, self._only(group))
+            return None
         if found is None or (len(group) == 1 and share < _ALONE_SHARE):
             return "its outline fixes no round glass"
         # The fit lets each picture shift, but a wrong pose also rolls it and moves its eye.

@@ -71,6 +71,15 @@ def test_depth_that_reads_into_a_mug_tells_that_it_is_upright(exam):
     assert [glass.pose for glass in examiner.locate(pictures, masks)] == ["upright"]
 
 
+def test_depth_that_sees_through_an_inverted_glass_does_not_make_it_upright(exam):
+    pictures, masks, _ = drawn(exam({"kind": "highball", "pose": "inverted"}))
+    for picture, [mask] in zip(pictures, masks, strict=True):
+        is_top = picture.points_mm[..., 2] > 140
+        picture.depth_mm[mask] = 450
+        picture.depth_mm[ndimage.binary_erosion(is_top, iterations=15)] = 400
+    assert [glass.pose for glass in examiner.locate(pictures, masks)] in ([None], ["inverted"])
+
+
 def test_an_inverted_glasss_width_is_its_rims_though_the_depth_shows_a_clean_base(exam):
     tapered = {"kind": "tapered", "height_mm": 110, "width_mm": 90, "base": 0.55}
     [glass] = examiner.locate(*drawn(exam(tapered | {"pose": "inverted"}))[:2])

@@ -116,7 +116,7 @@ def _lying(edges: Edges, radius_mm: float) -> Iterator[tuple[float, ...]]:
 
 def _along(solids: Doubles) -> Doubles:
     """Where each radius is, from the middle of the axis."""
-    return solids[:, LENGTH, None] * (_UP - 0.5)
+    return np.outer(solids[:, LENGTH], _UP - 0.5)
 
 
 def _axes(solids: Doubles) -> Doubles:
@@ -135,10 +135,9 @@ def _misses(solids: Doubles, edges: Edges) -> Misses:
     """The edges are turned so that each solid stands at the origin, where a Grazer measures it."""
     axes, along, radii = _axes(solids), _along(solids), solids[:, RADII]
     seen_from = edges.origin - solids[:, [X, Y, Z], None]
-    turned = ((axes @ each).swapaxes(0, 1) for each in (seen_from, edges.ray, edges.normal))
-    touch = Grazer(Edges(*turned, *edges[3:])).touch(
-        solids[:, :2] * 0, along[..., None], radii[..., None]
-    )
+    origin, ray, normal = ((axes @ v).swapaxes(0, 1) for v in (seen_from, edges.ray, edges.normal))
+    grazer = Grazer(edges._replace(origin=origin, ray=ray, normal=normal))
+    touch = grazer.touch(np.zeros((len(solids), 2)), along[..., None], radii[..., None])
     east, north, up = touch.normal
     near = np.maximum(1 - np.abs((touch.piece + touch.share)[..., None] - np.arange(len(_UP))), 0)
     lever = touch.height - (near @ radii[..., None])[..., 0] * up / touch.level

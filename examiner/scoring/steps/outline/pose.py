@@ -26,6 +26,8 @@ _RIM = 0.15, 0.7
 _NECK = 0.25
 """How much more than the bowl a foot must face up."""
 _HOLLOW_MM, _FLOOR_MM = 20, 3
+_READ = 0.7
+"""Depth that puts less of a mask above the table sees through the glass, open or not."""
 
 
 def way_up(fit: Fit, known: Known) -> str | None:
@@ -90,5 +92,7 @@ def is_open(fit: Fit, masks: Sequence[MaskInPicture]) -> bool:
         if 0 <= row < mask.shape[0] and 0 <= column < mask.shape[1]:
             x, y, z = eye + (top - eye) * mask.depth_mm()[row, column] / away
             is_within = math.dist((x, y), hull[:2]) < max(hull.radii_mm)
-            votes.append(is_within and _FLOOR_MM < z < top[2] - _HOLLOW_MM)
+            raised = np.count_nonzero(mask.points[2] + eye[2] > _FLOOR_MM)
+            is_read = raised > _READ * np.count_nonzero(mask.seen)
+            votes.append(is_read and is_within and _FLOOR_MM < z < top[2] - _HOLLOW_MM)
     return 2 * sum(votes) > len(votes)
