@@ -19,7 +19,7 @@ STEPS = 10_000
 """Of the three networks together."""
 TRAINING_COUNT = 280
 TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
-TRAINING_PHOTOGRAPHS = 1200
+TRAINING_PHOTOGRAPHS = 1000
 TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
 
 

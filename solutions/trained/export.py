@@ -1,6 +1,7 @@
 """Writing the trained networks as ONNX."""
 
 import io
+import logging
 import warnings
 from pathlib import Path
 
@@ -38,10 +39,14 @@ def export_photo(network: nn.Module, path: Path) -> None:
     image = torch.zeros(7 * PATCH_PX, 9 * PATCH_PX, 3, dtype=torch.uint8)
     model = _traced(network, {"image": (image, {0: "rows", 1: "columns"})})
     backbone = [node.name for node in model.graph.node if "/layer." in node.name]
-    # The full range overflows on processors without VNNI.
-    quantize_dynamic(
-        model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=backbone
-    )
+    logging.disable(logging.WARNING)  # it advises a step that this graph does not need
+    try:
+        # The full range overflows on processors without VNNI.
+        quantize_dynamic(
+            model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=backbone
+        )
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _traced(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:

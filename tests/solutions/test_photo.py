@@ -77,7 +77,7 @@ def test_a_training_resumes_to_the_same_decoder_which_onnx_runs_alike(tmp_path, 
     monkeypatch.setattr(learning, "CHECKPOINT_STEPS", 20)
     monkeypatch.setattr(part("photo.lessons"), "WHOLE_PATCHES", (200, 201))
     examples = examiner.training(condition="room", arrangement=9001, cell=cell)
-    epochs, seen = 120, []
+    epochs, seen = 300, []
     part("transformer").train(examples, tmp_path / "torch", epochs=epochs)
 
     def break_off(task, done, total):
@@ -91,7 +91,7 @@ def test_a_training_resumes_to_the_same_decoder_which_onnx_runs_alike(tmp_path, 
     with pytest.raises(InterruptedError):
         part("trained").train(examples, tmp_path / "onnx", steps=steps)
     part("trained").train(examples, tmp_path / "onnx", steps=steps)
-    assert seen == [*range(1, 26), 0, *range(21, 41)]
+    assert seen == [*range(1, 26), 0, *range(21, 101)]
     straight, resumed = (next(tmp_path.glob(f"{n}/**/state.*")) for n in ("torch", "onnx"))
     read = part("pretrained.saved").read
     assert all((value == read(resumed)[0][key]).all() for key, value in read(straight)[0].items())
