@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 from .pretrained import options
 
 if TYPE_CHECKING:
-    from .pretrained.detector import BoxesToMasks
+    from .pretrained.parts import Parts
 
 NEEDS = ("torch", "torchvision", "transformers", "timm")
 EXTRA = "models"
+LIKELY, SURE = 0.5, 0.8
+"""The default thresholds: with depth, and in a photograph."""
 
 
 def load(
@@ -19,11 +21,16 @@ def load(
     outliner: str = options.OUTLINER,
     threshold: float | None = None,
     precision: str = "auto",
-) -> "BoxesToMasks":
+) -> "Parts":
     if threshold is not None:
         options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
     from .pretrained.detector import BoxesToMasks, fetch_detector
     from .pretrained.hub import hardware
+    from .pretrained.outliner import Outliner
+    from .pretrained.parts import Parts
 
-    return BoxesToMasks(fetch_detector(detector), outliner, threshold, hardware(precision))
+    detr, sam = fetch_detector(detector), Outliner(outliner, hardware(precision))
+    depth = BoxesToMasks(detr, sam, threshold or LIKELY).with_depth
+    photo = BoxesToMasks(detr, sam, threshold or SURE).in_photograph
+    return Parts(depth, photo, [detr, sam.model])

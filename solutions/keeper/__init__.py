@@ -3,6 +3,7 @@
 The classifier reads a few measurements of each outline. What it cannot call is a doubt.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,14 @@ from ..pretrained import options
 if TYPE_CHECKING:
     from examiner import Examples
 
-    from .choosing import Keeper
+    from ..pretrained.parts import Find, Parts
 
 NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
 TRAINING_COUNT = 64
-FILE = "keeper.safetensors"
+TRAINING_CONDITIONS = ("exact", "room")
+TRAINING_PHOTOGRAPHS = 100
+FILE, PHOTO_FILE = "keeper.safetensors", "photo.safetensors"
 
 
 def load(
@@ -24,22 +27,32 @@ def load(
     outliner: str = options.OUTLINER,
     threshold: float = 0.5,
     precision: str = "auto",
-) -> "Keeper":
+    backbone: str = options.BACKBONE,
+) -> "Parts":
     options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
-    path = options.weights_file(weights, FILE, "keeper")
-    from ..pretrained import saved
+    path = options.weights_file(weights, FILE, "keeper", PHOTO_FILE)
+    from ..pretrained.glassiness import Glassiness
     from ..pretrained.hub import hardware
     from ..pretrained.outliner import Outliner
-    from .choosing import Keeper
+    from ..pretrained.parts import Parts
+    from . import choosing, measures, photograph
     from .classifier import Classifier
 
-    tensors, notes = saved.read(path)
-    classifier = Classifier()
-    saved.restore(classifier.state_dict(), tensors, path)
     sam = Outliner(outliner, hardware(precision))
-    saved.check_base("outliner", outliner, sam.signature, notes)
-    return Keeper(sam, classifier, threshold)
+    depth: Find | None = None
+    photo: Find | None = None
+    models = [sam.model]
+    if path.is_file():
+        classifier = Classifier(measures.COUNT).read(path, sam)
+        depth = partial(choosing.with_depth, sam, classifier, threshold)
+    if (path := path.with_name(PHOTO_FILE)).is_file():
+        glass = Glassiness(backbone, sam.hardware)
+        glass.read(options.weights_file(weights, options.GLASSINESS, "keeper"))
+        models.append(glass.model)
+        classifier = Classifier(photograph.COUNT).read(path, sam)
+        photo = partial(choosing.in_photograph, sam, glass, classifier, threshold)
+    return Parts(depth, photo, models)
 
 
 def train(
@@ -48,10 +61,20 @@ def train(
     outliner: str = options.OUTLINER,
     epochs: int = 60,
     precision: str = "auto",
+    backbone: str = options.BACKBONE,
 ) -> None:
     options.positive("epochs", epochs)
     options.one_of("precision", precision, options.PRECISIONS)
     options.one_of("extent", examples.extent, ("visible",))
-    from .learning import fit
+    from ..pretrained.glassiness import Glassiness
+    from ..pretrained.hub import hardware
+    from ..pretrained.outliner import Outliner
+    from .learning import fit, in_photograph, with_depth
 
-    fit(examples, folder / FILE, outliner, epochs, precision)
+    sam = Outliner(outliner, hardware(precision))
+    if len(photographs := examples.only(photographs=True)):
+        glass = Glassiness(backbone, sam.hardware)
+        glass.fit(photographs, folder / options.GLASSINESS)
+        fit(photographs, folder / PHOTO_FILE, sam, partial(in_photograph, sam, glass), epochs)
+    if len(rest := examples.only(photographs=False)):
+        fit(rest, folder / FILE, sam, partial(with_depth, sam), epochs)

@@ -1,43 +1,48 @@
 """From many overlapping outlines, and the classifier's call on each, to reports and doubts."""
 
 import numpy as np
-import torch
 
 from examiner import Doubt, Picture, Report
 
+from ..pretrained.glassiness import Glassiness
 from ..pretrained.outliner import Outliner
+from ..pretrained.photograph import reports_of
 from ..pretrained.trim import trimmed
-from ..pretrained.view import Floats, View, view_of
+from ..pretrained.view import Floats, Mask, view_of
 from .classifier import NONE, ONE, SEVERAL, Classifier, survey_outlines
-from .outlines import Outline
+from .photograph import survey_photograph
 
 OVERLAP = 0.3
 """An outline with more than this share already spoken for adds nothing."""
 
 
-class Keeper:
-    def __init__(self, outliner: Outliner, classifier: Classifier, threshold: float) -> None:
-        self.model_revisions = outliner.model.model_revisions
-        self._outliner = outliner
-        self._classifier = classifier
-        self._threshold = threshold
-
-    @torch.inference_mode()
-    def find(self, picture: Picture) -> list[Report | Doubt]:
-        view = view_of(picture)
-        outlines, measures = survey_outlines(self._outliner, view)
-        chances = self._classifier.logits(measures).softmax(-1).numpy()
-        return choose(outlines, chances, view, self._threshold)
-
-
-def choose(
-    outlines: list[Outline], chances: Floats, view: View, threshold: float
+def with_depth(
+    outliner: Outliner, classifier: Classifier, threshold: float, picture: Picture
 ) -> list[Report | Doubt]:
+    view = view_of(picture)
+    outlines, measures = survey_outlines(outliner, view)
+    chances = classifier.logits(measures).softmax(-1).numpy()
+    kept, doubts = choose([each.mask & view.possible for each in outlines], chances, threshold)
+    masks = trimmed(np.array([outlines[index].logits for index in kept]), view)
+    pairs = zip(masks, chances[kept, ONE].tolist(), strict=True)
+    return [*(Report(mask, confidence=chance) for mask, chance in pairs if mask.any()), *doubts]
+
+
+def in_photograph(
+    outliner: Outliner, glass: Glassiness, classifier: Classifier, least: float, picture: Picture
+) -> list[Report | Doubt]:
+    outlines, measures = survey_photograph(outliner, glass, picture)
+    chances = classifier.logits(measures).softmax(-1).numpy()
+    kept, doubts = choose([each.mask for each in outlines], chances, least)
+    return [*reports_of([outlines[n].logits for n in kept], chances[kept, ONE], picture), *doubts]
+
+
+def choose(masks: list[Mask], chances: Floats, threshold: float) -> tuple[list[int], list[Doubt]]:
     """Take the likeliest glasses first. What stays outside them and may hold one is a doubt."""
-    taken = np.zeros_like(view.possible)
+    taken = np.zeros(1, bool)
     kept, doubts = [], []
     for index in np.argsort(-chances[:, ONE], kind="stable"):
-        mask, chance = outlines[index].mask & view.possible, chances[index]
+        mask, chance = masks[index], chances[index]
         if (mask & taken).sum() >= OVERLAP * mask.sum():
             continue
         if chance[ONE] >= threshold:
@@ -47,7 +52,5 @@ def choose(
         else:
             several = chance.argmax() == SEVERAL
             doubts.append(Doubt("several glasses in one outline" if several else "unsure outline"))
-        taken |= mask
-    masks = trimmed(np.array([outlines[index].logits for index in kept]), view)
-    pairs = zip(masks, chances[kept, ONE].tolist(), strict=True)
-    return [*(Report(mask, confidence=chance) for mask, chance in pairs if mask.any()), *doubts]
+        taken = taken | mask
+    return kept, doubts

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..pretrained.photograph import filled
 from ..pretrained.view import Floats, Mask, View, grown, shrunk
 
 MOST_PROMPTS = 20
@@ -42,21 +43,20 @@ def promising(view: View) -> Mask:
         return view.stands & ~creases(view)
     signs = view.holes | view.off_table() | (view.blurred(view.edges(), 1) > EDGE)
     side = 2 * view.pixels(3) + 1
-    joined = shrunk(grown(signs, side), side).astype(np.uint8)
-    rims, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    cv2.drawContours(joined, rims, -1, (1,), cv2.FILLED)
-    return joined.astype(bool)
+    return filled(shrunk(grown(signs, side), side))
 
 
-def outlines_of(view: View, prompt: Callable[[int, int], tuple[Floats, Floats]]) -> list[Outline]:
+def outlines_of(
+    worth: Mask, prompt: Callable[[int, int], tuple[Floats, Floats]], least_room: float = LEAST_ROOM
+) -> list[Outline]:
     """`prompt(column, row)` gives logits and estimates. The roomiest bare spot goes first."""
-    bare = promising(view)
+    bare = worth.copy()
     _, surfaces = cv2.connectedComponents(bare.astype(np.uint8), connectivity=4)
     found: list[Outline] = []
     for _ in range(MOST_PROMPTS):
         room = cv2.distanceTransform(np.pad(bare, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
         row, column = divmod(int(room.argmax()), room.shape[1])
-        if room[row, column] < LEAST_ROOM:
+        if room[row, column] < least_room:
             break
         answers = zip(*prompt(column, row), strict=True)
         fresh = [Outline(logits, logits > 0, float(estimate)) for logits, estimate in answers]

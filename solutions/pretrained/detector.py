@@ -1,5 +1,6 @@
 """The pipeline of both `borrowed` and `finetuned`: DETR's boxes prompt SAM 2."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,16 @@ from transformers import DetrForObjectDetection
 
 from examiner import Doubt, Picture, Refusal, Report
 
-from ..photo import is_photograph
-from .hub import Hardware, fetch, settings_of
+from ..photo import Colour
+from .hub import fetch, settings_of
 from .outliner import FULL_SIZE, Outliner
-from .photograph import LONGEST, reduced, reports_of
+from .photograph import reports_of, resized
 from .trim import trimmed
-from .view import Floats, view_of
+from .view import Floats, Mask, view_of
 
 SIZE = (384, 288)
-SHORTER = 800
-"""A photograph's shorter side, as DETR was trained."""
-LIKELY, SURE = 0.5, 0.8
-"""The default thresholds: with depth, and in a photograph."""
+SHORTER, LONGER = 800, 1333
+"""The most that a photograph's sides may be, as DETR was trained."""
 VESSELS = ("cup", "wine glass")
 """The drinking vessels among COCO's names."""
 
@@ -40,36 +39,35 @@ def vessel_classes(model: Any) -> list[int]:
 
 
 class BoxesToMasks:
-    def __init__(
-        self, detector: Any, outliner: str, threshold: float | None, hardware: Hardware
-    ) -> None:
-        self._detector = detector.to(hardware.device, hardware.dtype)
-        self._outliner = Outliner(outliner, hardware)
-        self.model_revisions = detector.model_revisions | self._outliner.model.model_revisions
+    def __init__(self, detector: Any, outliner: Outliner, threshold: float) -> None:
+        self._detector = detector.to(outliner.hardware.device, outliner.hardware.dtype)
+        self._outliner = outliner
         self._threshold = threshold
-        self._hardware = hardware
 
-    @torch.inference_mode()
-    def find(self, picture: Picture) -> list[Report | Doubt]:
-        return (self._in_photograph if is_photograph(picture) else self._with_depth)(picture)
-
-    def _in_photograph(self, picture: Picture) -> list[Report | Doubt]:
-        rgb = reduced(picture) / np.float32(255)
-        sides = np.array(rgb.shape[1::-1])
-        scale = min(SHORTER / sides.min(), LONGEST / sides.max())
+    def in_photograph(
+        self, picture: Picture, is_glass: Callable[[Colour, Mask], float] | None = None
+    ) -> list[Report | Doubt]:
+        """`is_glass` gives the chance that a vessel's outline holds a glass, and not a mug."""
+        colour = resized(picture, min(LONGER, max(picture.grey.shape)))
+        rgb, sides = colour / np.float32(255), np.array(colour.shape[1::-1])
+        scale = min(SHORTER / sides.min(), LONGER / sides.max())
         width, height = np.maximum(sides * scale, 1).round().astype(int).tolist()
-        boxes, chances, doubts = self._vessels(rgb, (width, height), self._threshold or SURE)
+        boxes, chances, doubts = self._vessels(rgb, (width, height))
         if not len(boxes):
             return [*doubts]
-        logits = self._outliner.look(rgb, FULL_SIZE).in_boxes(boxes)
-        return [*reports_of(list(logits), chances, picture), *doubts]
+        logits, _ = self._outliner.look(rgb, FULL_SIZE).in_boxes(boxes)
+        if is_glass:
+            chances *= [is_glass(colour, layer > 0) for layer in logits]
+        kept = chances >= self._threshold
+        doubts += [Doubt("a vessel that may not be glass")] * int((~kept).sum())
+        return [*reports_of(list(logits[kept]), chances[kept], picture), *doubts]
 
-    def _with_depth(self, picture: Picture) -> list[Report | Doubt]:
+    def with_depth(self, picture: Picture) -> list[Report | Doubt]:
         view = view_of(picture)
-        boxes, chances, doubts = self._vessels(view.image(), SIZE, self._threshold or LIKELY)
+        boxes, chances, doubts = self._vessels(view.image(), SIZE)
         if not len(boxes):
             return [*doubts]
-        masks = trimmed(self._outliner.look(view.image()).in_boxes(boxes), view)
+        masks = trimmed(self._outliner.look(view.image()).in_boxes(boxes)[0], view)
         reports = [
             Report(mask, confidence=min(float(chance), 1.0))
             for mask, chance in zip(masks, chances, strict=True)
@@ -77,15 +75,13 @@ class BoxesToMasks:
         ]
         return [*reports, *doubts]
 
-    def _vessels(
-        self, rgb: Floats, size: tuple[int, int], least: float
-    ) -> tuple[Floats, Floats, list[Doubt]]:
+    def _vessels(self, rgb: Floats, size: tuple[int, int]) -> tuple[Floats, Floats, list[Doubt]]:
         """Their boxes in pixels and their chances, and what else the detector is as sure of."""
-        answer = self._detector(self._hardware.image(rgb, size))
+        answer = self._detector(self._outliner.hardware.image(rgb, size))
         chances = answer.logits[0].float().softmax(-1).cpu().numpy()
         vessel = chances[:, vessel_classes(self._detector)].sum(axis=1)
-        named = vessel >= least
-        _, others = np.nonzero(chances[~named, :-1] >= least)  # the last class is 'nothing'
+        named = vessel >= self._threshold
+        _, others = np.nonzero(chances[~named, :-1] >= self._threshold)  # the last is 'nothing'
         doubts = [Doubt(f"named {self._detector.config.id2label[int(n)]}") for n in others]
         centres, sizes = np.hsplit(answer.pred_boxes[0].float().cpu().numpy()[named], 2)
         corners = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)

@@ -21,7 +21,7 @@ class Outliner:
         self.model = fetch("outliner", name, Sam2Model, config=config)
         self.signature = signature(self.model)
         self.model.to(hardware.device, hardware.dtype)
-        self.hardware = hardware
+        self.name, self.hardware = name, hardware
 
     def look(self, rgb: Floats, size: int = SIZE) -> "Sight":
         """Run the encoder, which is most of the cost. A sight serves until the next look."""
@@ -43,14 +43,16 @@ class Sight:
         size = model.prompt_encoder.input_image_size
         self._scale = torch.tensor([size / shape[1], size / shape[0]], device=model.device)
 
-    def in_boxes(self, boxes: Floats) -> Floats:
-        """An outline for each (left, top, right, bottom)."""
+    def in_boxes(self, boxes: Floats) -> tuple[Floats, Floats]:
+        """An outline for each (left, top, right, bottom), and SAM's own estimate of its IoU."""
         corners = torch.tensor(boxes, device=self._scale.device) * self._scale.repeat(2)
-        few = corners[None].split(AT_ONCE, dim=1)
-        return np.concatenate([self._prompt(input_boxes=f, multimask_output=False)[0] for f in few])
+        batches = corners[None].split(AT_ONCE, dim=1)
+        answers = (self._prompt(input_boxes=each, multimask_output=False) for each in batches)
+        logits, estimates = map(np.concatenate, zip(*answers, strict=True))
+        return logits, estimates
 
     def at_point(self, column: int, row: int) -> tuple[Floats, Floats]:
-        """A point is ambiguous: three outlines, and SAM's own estimate of each one's IoU."""
+        """A point is ambiguous: three outlines, and their estimates."""
         point = torch.tensor([column, row], device=self._scale.device) * self._scale
         return self._prompt(input_points=point[None, None, None], multimask_output=True)
 

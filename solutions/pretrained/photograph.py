@@ -10,16 +10,14 @@ from examiner import Picture, Report
 from ..photo import Colour, colour_of
 from .view import Floats, Mask
 
-LONGEST = 1333
-"""DETR was trained on no longer side, and SAM on a shorter one."""
 
-
-def reduced(picture: Picture) -> Colour:
-    """Its colour, with no side over `LONGEST`."""
+def resized(picture: Picture, longer: int) -> Colour:
+    """Its colour, with a longer side of so many pixels."""
     colour = np.ascontiguousarray(colour_of(picture))
-    scale = min(1, LONGEST / max(colour.shape[:2]))
+    scale = longer / max(colour.shape[:2])
     size = [max(1, round(side * scale)) for side in colour.shape[1::-1]]
-    return np.asarray(cv2.resize(colour, size, interpolation=cv2.INTER_AREA), np.uint8)
+    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(colour, size, interpolation=how), np.uint8)
 
 
 def filled(mask: Mask) -> Mask:
@@ -30,11 +28,16 @@ def filled(mask: Mask) -> Mask:
     return whole.astype(bool)
 
 
+def full_mask(logits: Floats, picture: Picture) -> Mask:
+    """An outline at the picture's own size."""
+    return filled(cv2.resize(logits, picture.grey.shape[::-1]) > 0)
+
+
 def reports_of(logits: Sequence[Floats], chances: Floats, picture: Picture) -> list[Report]:
-    """The likeliest first, at the picture's size. One that lies half within a likelier goes."""
+    """The likeliest first, without those that lie half within a likelier one."""
     reports: list[Report] = []
     for index in np.argsort(-chances, kind="stable"):
-        mask = filled(cv2.resize(logits[index], picture.grey.shape[::-1]) > 0)
+        mask = full_mask(logits[index], picture)
         area = np.count_nonzero(mask)
         if area and all(2 * np.count_nonzero(mask & each.mask) < area for each in reports):
             reports.append(Report(mask, confidence=min(float(chances[index]), 1.0)))

@@ -35,7 +35,9 @@ def test_each_surface_is_prompted_once_even_if_an_outline_swallows_it():
         asked.append(height[row, column])
         return np.where(height > 0, 8.0, -8.0)[None], [0.9]
 
-    part("keeper.outlines").outlines_of(view_from_above(height), prompt)
+    part("keeper.outlines").outlines_of(
+        part("keeper.outlines").promising(view_from_above(height)), prompt
+    )
     assert asked == [150, 100, 80]
 
 
@@ -61,7 +63,7 @@ def test_a_rim_in_the_colour_picture_is_prompted_and_measured_though_nothing_sta
         asked.append(out[row, column])
         return np.where(out < 33, 8.0, -8.0)[None], [0.9]
 
-    part("keeper.outlines").outlines_of(view, prompt)
+    part("keeper.outlines").outlines_of(part("keeper.outlines").promising(view), prompt)
     assert asked[0] < 3
     ruler, longest_side = part("keeper.measures").Ruler(view), 5
     # 60 pixels across, at the kind's middle height of 117.5 mm; the widest kind is 90.
@@ -83,16 +85,11 @@ def test_the_right_call_on_an_outline():
 @pytest.mark.extras
 def test_what_it_cannot_call_is_a_doubt():
     height = three_blocks()
-    outlines = [outline(mask) for mask in (height > 90, height == 80, height == 80)]
+    masks = [height > 90, height == 80, height == 80]
     chances = np.array([[0.1, 0.1, 0.8], [0.6, 0.4, 0], [0.9, 0.1, 0]])
-    choose = part("keeper.choosing").choose
-    report, doubt = choose(outlines, chances, view_from_above(height), 0.5)
-    assert (report.mask == (height == 80)).all()
-    assert (report.confidence, doubt) == (0.9, Doubt("several glasses in one outline"))
-    assert choose(outlines, chances, view_from_above(height), 0.95) == [
-        Doubt("unsure outline"),
-        doubt,
-    ]
+    choose, several = part("keeper.choosing").choose, Doubt("several glasses in one outline")
+    assert choose(masks, chances, 0.5) == ([2], [several])
+    assert choose(masks, chances, 0.95) == ([], [Doubt("unsure outline"), several])
 
 
 @pytest.mark.extras
