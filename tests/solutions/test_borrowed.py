@@ -1,42 +1,47 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from examiner import Doubt
-from support.borrowing import (
-    best_ious,
-    example,
-    loaded,
-    part,
-    reports_in,
-)
+from examiner import Doubt, Picture
+from support.borrowing import best_ious, example, loaded, marks_of_photograph, part
 
 pytestmark = pytest.mark.extras
 
 
-@pytest.fixture(scope="module")
-def borrowed():
-    return loaded("borrowed")
+def test_it_outlines_the_glasses_in_a_photograph_and_the_opaque_cups_too():
+    outlined, false = marks_of_photograph("borrowed")
+    assert outlined >= 4
+    assert false >= 2
 
 
-def test_the_real_detector_sees_things_and_calls_them_something_else(borrowed):
-    answer = borrowed.find(example("crowded", 9002).picture)
-    assert reports_in(answer) == []
-    assert answer
-    assert all(doubt.reason.startswith("named ") for doubt in answer)
-
-
-def test_only_boxes_named_as_vessels_prompt_the_real_outliner(borrowed, monkeypatch):
+def test_only_boxes_named_as_vessels_prompt_the_real_outliner(monkeypatch):
     import torch
+    from transformers import DetrForObjectDetection
 
-    given, detector = example(), borrowed._detector
-    logits = torch.zeros(1, 4, len(detector.config.id2label) + 1)
-    for query, name in enumerate(["cup", "wine glass", "vase"]):
-        logits[0, query, detector.config.label2id[name]] = 20
-    logits[0, 3, -1] = 20
-    boxes = part("finetuned.learning").boxes_of(given)[None]
-    answer = SimpleNamespace(logits=logits, pred_boxes=boxes)
-    monkeypatch.setattr(detector, "forward", lambda image: answer)
-    *reports, doubt = borrowed.find(given.picture)
+    given, boxes = example(), part("finetuned.learning").boxes_of(example())[None]
+
+    def forward(detector, image):
+        logits = torch.zeros(1, 4, len(detector.config.id2label) + 1)
+        for query, name in enumerate(["cup", "wine glass", "vase"]):
+            logits[0, query, detector.config.label2id[name]] = 20
+        logits[0, 3, -1] = 20
+        return SimpleNamespace(logits=logits, pred_boxes=boxes)
+
+    monkeypatch.setattr(DetrForObjectDetection, "forward", forward)
+    *reports, doubt = loaded("borrowed").find(given.picture)
     assert (len(reports), doubt) == (2, Doubt("named vase"))
     assert min(best_ious(reports, given.labels[:2])) > 0.95
+
+
+def test_outlines_are_enlarged_and_filled_and_one_half_within_a_likelier_is_dropped():
+    logits = np.full((3, 40, 30), -8, np.float32)
+    logits[0, 10:20, 6:16] = 8  # six columns of its ten are in the likeliest
+    logits[1, 10:20, 10:20], logits[1, 13:16, 13:16] = 8, -8
+    logits[2, 10:20, 16:26] = 8  # four are
+    picture = Picture.of(np.zeros((80, 60), np.uint8))
+    chances = np.array([0.85, 0.95, 0.9])
+    first, second = part("pretrained.photograph").reports_of(list(logits), chances, picture)
+    assert (first.confidence, second.confidence) == (0.95, 0.9)
+    assert first.mask[20:40, 20:40].sum() == first.mask.sum() == 400
+    assert second.mask[20:40, 32:52].sum() == second.mask.sum() == 400

@@ -1,5 +1,3 @@
-import inspect
-
 import pytest
 
 import examiner
@@ -7,6 +5,7 @@ from support.borrowing import (
     assert_masks_of_format_1,
     best_ious,
     example,
+    marks_of_photograph,
     part,
     reports_in,
     shipped,
@@ -14,9 +13,11 @@ from support.borrowing import (
 )
 
 
-def test_its_settings_are_those_of_borrowed():
-    borrowed, finetuned = (inspect.signature(part(n).load) for n in ("borrowed", "finetuned"))
-    assert list(finetuned.parameters.values())[1:] == list(borrowed.parameters.values())
+@pytest.mark.extras
+def test_it_outlines_the_glasses_in_a_photograph_and_no_opaque_cup():
+    outlined, false = marks_of_photograph("finetuned")
+    assert outlined >= 4
+    assert false == 0
 
 
 @pytest.mark.extras

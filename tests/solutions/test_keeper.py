@@ -10,7 +10,9 @@ from support.borrowing import (
     best_ious,
     example,
     from_above,
+    marks_of_photograph,
     part,
+    photographs,
     reports_in,
     usual_answer,
     view_from_above,
@@ -104,5 +106,25 @@ def test_the_shipped_keeper_finds_each_glass_once():
 def test_a_short_training_learns_its_own_pictures(tmp_path):
     examples = examiner.training(family="ordinary", count=1)
     part("keeper").train(examples, tmp_path)
-    answer = part("keeper").load(str(tmp_path)).find(examples[1].picture)
+    keeper = part("keeper").load(str(tmp_path))
+    answer = keeper.find(examples[1].picture)
     assert min(best_ious(answer, examples[1].labels)) > 0.8
+    with pytest.raises(examiner.CannotSit, match="learnt on depth alone"):
+        keeper.find(photographs()[0].picture)
+
+
+@pytest.mark.extras
+def test_the_shipped_keeper_outlines_the_glasses_in_a_photograph():
+    outlined, false = marks_of_photograph("keeper")
+    assert outlined >= 3
+    assert false <= 1
+
+
+@pytest.mark.extras
+def test_a_training_on_one_photograph_learns_it_and_cannot_read_depth(tmp_path):
+    [given] = photographs()
+    part("keeper").train(photographs(), tmp_path)
+    keeper = part("keeper").load(str(tmp_path))
+    assert np.median(best_ious(keeper.find(given.picture), given.labels)) > 0.7
+    with pytest.raises(examiner.CannotSit, match="learnt on photographs alone"):
+        keeper.find(example().picture)

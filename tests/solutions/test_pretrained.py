@@ -54,7 +54,7 @@ def test_the_shipped_weights_are_small_and_of_the_default_training(name):
     assert sum(file.stat().st_size for file in folder.iterdir()) < 5_000_000
     assert record["options"] == {}
     spans = {(span["first"], span["count"]) for span in record["arrangements"]}
-    assert spans == {(0, part(name).TRAINING_COUNT)}
+    assert spans == {(0, part(name).TRAINING_COUNT), (0, part(name).TRAINING_PHOTOGRAPHS)}
     assert tuple(record.get("conditions", ())) == getattr(part(name), "TRAINING_CONDITIONS", ())
 
 

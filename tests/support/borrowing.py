@@ -38,6 +38,22 @@ def example(family="ordinary", number=9000, extent="visible"):
     return examiner.training(family=family, arrangement=number, extent=extent)[1]
 
 
+@cache
+def photographs():
+    """One of a laid table: five glasses, two opaque cups, bottles and jars."""
+    cell = examiner.Cell(sensor={"model": "photo", "elevation_deg": [20, 30]})
+    return examiner.training(condition="room", family="ordinary", arrangement=9001, cell=cell)
+
+
+@cache
+def marks_of_photograph(name):
+    """How many of its glasses are outlined with no pose, and how many masks are of no glass."""
+    [given] = photographs()
+    reports = reports_in(loaded(name).find(examiner.Picture.of(given.picture.colour)))
+    outlined = sum(iou > 0.7 for iou in best_ious(reports, given.labels))
+    return outlined, sum((given.ids[each.mask] > 0).mean() < 0.5 for each in reports)
+
+
 def from_above(height_mm):
     """The picture of a relief, from 450 mm above its middle."""
     rows, columns = height_mm.shape
