@@ -18,7 +18,9 @@ NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
 TRAINING_COUNT = 64
 TRAINING_CONDITIONS = ("exact", "room")
-TRAINING_PHOTOGRAPHS = 100
+TRAINING_PHOTOGRAPHS = 240
+OUTLINED = 80
+"""Of the photographs. SAM 2 is slow, and each gives the classifier some 40 outlines."""
 FILE, PHOTO_FILE = "keeper.safetensors", "photo.safetensors"
 
 
@@ -75,6 +77,7 @@ def train(
     if len(photographs := examples.only(photographs=True)):
         glass = Glassiness(backbone, sam.hardware)
         glass.fit(photographs, folder / options.GLASSINESS)
-        fit(photographs, folder / PHOTO_FILE, sam, partial(in_photograph, sam, glass), epochs)
+        lesson = partial(in_photograph, sam, glass)
+        fit(photographs[:OUTLINED], folder / PHOTO_FILE, sam, lesson, epochs)
     if len(rest := examples.only(photographs=False)):
         fit(rest, folder / FILE, sam, partial(with_depth, sam), epochs)

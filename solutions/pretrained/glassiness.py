@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from examiner import Example, Examples
 
-from ..photo import Colour, colour_of
+from ..photo import Colour
 from ..photo.decoder import FINE
-from ..photo.lessons import views
+from ..photo.learning import lesson
 from ..photo.looking import CLOSE_PATCHES, in_patches, window_round
 from ..photo.patches import Patches
 from . import saved
@@ -36,7 +36,8 @@ class Glassiness:
 
     def of(self, colour: Colour, patches: int) -> Floats:
         """Each pixel's chance of being glass, from a look in about so many patches."""
-        chances = self._head(self._features(in_patches(colour, patches))).sigmoid().detach()
+        layers = self._patches(torch.tensor(in_patches(colour, patches), device=self._device))
+        chances = self._head(torch.cat([*layers], -1).cpu()).sigmoid().detach()
         return np.asarray(cv2.resize(chances.numpy(), colour.shape[1::-1]), np.float32)
 
     def within(self, colour: Colour, mask: Mask) -> float:
@@ -56,7 +57,7 @@ class Glassiness:
         epochs = math.ceil(STEPS * BATCH / len(examples))
         schedule, base = Schedule(epochs, BATCH, rate=3e-3), self._patches.signature
         training = Training(examples, path.parent, path.stem, base, self.model.dtype, schedule)
-        training.cache("Reading the photographs", self._lesson)
+        training.cache("Reading the photographs", self._rows)
 
         def loss(indices: list[int]) -> Tensor:
             rows = torch.cat([training.cached(index)["rows"] for index in indices]).float()
@@ -66,15 +67,12 @@ class Glassiness:
         training.descend(dict(self._head.train().named_parameters()), loss, schedule)
         saved.write(path, self._head.eval().state_dict(), backbone=self._name, signature=base)
 
-    def _features(self, image: Colour) -> Tensor:
-        """(rows, columns, channels)."""
-        return torch.cat([*self._patches(torch.tensor(image, device=self._device))], -1).cpu()
-
-    def _lesson(self, example: Example) -> Tensors:
+    def _rows(self, example: Example) -> Tensors:
         """A row for each of some patches: its features, then the share of it that is glass."""
-        random, rows = np.random.default_rng(int(example.picture.grey.sum())), []
-        for image, ids in views(colour_of(example.picture), example.ids, random):
-            shares = nn.functional.avg_pool2d(torch.tensor(ids > 0).float()[None], FINE)[0]
-            every = torch.cat([self._features(image), shares[..., None]], -1).flatten(0, 1)
+        looks, random, rows = lesson(self._patches, example), np.random.default_rng(0), []
+        for name in sorted(name for name in looks if name.startswith("patches")):
+            is_glass = looks[name.replace("patches", "ids")] > 0
+            shares = nn.functional.avg_pool2d(is_glass.float()[None], FINE)[0, ..., None]
+            every = torch.cat([*looks[name].cpu(), shares.half()], -1).flatten(0, 1)
             rows.append(every[random.permutation(len(every))[:SAMPLES]])
-        return {"rows": torch.cat(rows).half()}
+        return {"rows": torch.cat(rows)}
