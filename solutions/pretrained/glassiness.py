@@ -41,11 +41,14 @@ class Glassiness:
         return np.asarray(cv2.resize(chances.numpy(), colour.shape[1::-1]), np.float32)
 
     def within(self, colour: Colour, mask: Mask) -> float:
-        """The mask's mean chance, from a close look."""
+        """How surely the mask is of a glass: the root of its mean chance, from a close look.
+
+        In drawn pictures that mean is under a quarter for opaque cups, and over it for glasses.
+        """
         if not mask.any():
             return 0.0
         window = window_round(mask)
-        return float(self.of(colour[window], CLOSE_PATCHES)[mask[window]].mean())
+        return math.sqrt(self.of(colour[window], CLOSE_PATCHES)[mask[window]].mean())
 
     def read(self, path: Path) -> "Glassiness":
         tensors, notes = saved.read(path)

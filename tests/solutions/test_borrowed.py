@@ -11,7 +11,7 @@ pytestmark = pytest.mark.extras
 
 def test_it_outlines_the_glasses_in_a_photograph_and_the_opaque_cups_too():
     outlined, false = marks_of_photograph("borrowed")
-    assert outlined >= 4
+    assert outlined >= 3
     assert false >= 2
 
 

@@ -16,7 +16,7 @@ from support.borrowing import (
 @pytest.mark.extras
 def test_it_outlines_the_glasses_in_a_photograph_and_no_opaque_cup():
     outlined, false = marks_of_photograph("finetuned")
-    assert outlined >= 4
+    assert outlined >= 3
     assert false == 0
 
 

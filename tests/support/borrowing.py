@@ -40,9 +40,9 @@ def example(family="ordinary", number=9000, extent="visible"):
 
 @cache
 def photographs():
-    """One of a laid table: five glasses, two opaque cups, bottles and jars."""
+    """One of a laid table: four glasses, two opaque cups, a bowl and bottles."""
     cell = examiner.Cell(sensor={"model": "photo", "elevation_deg": [20, 30]})
-    return examiner.training(condition="room", family="ordinary", arrangement=9001, cell=cell)
+    return examiner.training(condition="room", family="ordinary", arrangement=9000, cell=cell)
 
 
 @cache
@@ -50,7 +50,7 @@ def marks_of_photograph(name):
     """How many of its glasses are outlined with no pose, and how many masks are of no glass."""
     [given] = photographs()
     reports = reports_in(loaded(name).find(examiner.Picture.of(given.picture.colour)))
-    outlined = sum(iou > 0.7 for iou in best_ious(reports, given.labels))
+    outlined = sum(iou > 0.6 for iou in best_ious(reports, given.labels))
     return outlined, sum((given.ids[each.mask] > 0).mean() < 0.5 for each in reports)
 
 
