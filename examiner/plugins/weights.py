@@ -66,7 +66,7 @@ def weights_notes(weights: Path | None, exam: Exam) -> list[Note]:
     if count := _pictures_learnt(training, exam):
         learnt = f"these very pictures ({count:,} or more)"
         return [_warning(f"trained on {learnt}, so the score flatters them")]
-    if sat.cell is None or _geometry(training.cell) != _geometry(sat.cell):
+    if not (training.cell and sat.cell and _same_geometry(training.cell, sat.cell)):
         other = "another cell" if training.cell else "other pictures"
         return [_warning(f"trained on {other} than this exam's")]
     notes = []
@@ -99,5 +99,8 @@ def _pictures_learnt(training: Training, exam: Exam) -> int:
     return sum(picture_hash(view.observed.grey_picture()) in learnt for view in views)
 
 
-def _geometry(cell: Cell | None) -> object:
-    return cell and (cell.zone, cell.camera, cell.stations, cell.kinds)
+def _same_geometry(trained: Cell, sat: Cell) -> bool:
+    """Only the first condition's cell is recorded, and one such as `room` brings its own camera."""
+    same_rig = (trained.camera, trained.stations) == (sat.camera, sat.stations)
+    one_is_room = trained.sensor.lays_table != sat.sensor.lays_table
+    return (trained.zone, trained.kinds) == (sat.zone, sat.kinds) and (same_rig or one_is_room)
