@@ -37,7 +37,6 @@ from examiner.simulation.cell import Cell, changed_cell
 
 DEFAULT_COUNT = 200
 DEFAULT_FAMILIES = ("ordinary", "crowded", "packed")
-"""As in ordinary-10038-2, to which a labelling tool may have added."""
 Vary = Callable[[Cell, np.random.Generator], dict[str, Any]]
 
 
@@ -81,8 +80,8 @@ class Examples:
         self.progress: Progress = no_progress
         tables = [(exam, key) for exam in exams for key in exam.identity.keys()]
         self._tables = sorted(tables, key=lambda table: table[1].number)
-        stations = (_form(*table).pictures for table in self._tables)
-        self._starts = [0, *accumulate(stations)]
+        self._forms = [_form(*table) for table in self._tables]
+        self._starts = [0, *accumulate(form.pictures for form in self._forms)]
         self._indices: Sequence[int] = range(self._starts[-1])
         self._latest: tuple[int, Scene] | None = None
         self._next = 0
@@ -113,14 +112,14 @@ class Examples:
         return self[self._next - 1]
 
     def only(self, *, photographs: bool) -> Self:
-        """Those that are photographs, with no depth or no pose; or else the rest.
+        """Those that are photographs, with no depth, or colour and no pose; or else the rest.
 
         Example:
             >>> len(examiner.training(count=2, condition=["exact", "room"]).only(photographs=True))
             2
         """
-        kept = [_form(*table).photographs == photographs for table in self._tables]
-        return self._part([n for n in self._indices if kept[bisect_right(self._starts, n) - 1]])
+        kept = [form.photographs == photographs for form in self._forms]
+        return self._part([index for index in self._indices if kept[self._table_of(index)]])
 
     def arrangements(self, vary: Vary | None = None, *, colour: bool | None = None) -> Arrangements:
         """The examples by arrangement: a sequence of lists, each drawn when it is asked for.
@@ -140,9 +139,8 @@ class Examples:
         if vary:
             words = " ".join((inspect.getdoc(vary) or "Not described.").split())
             self.variations += [words] * (words not in self.variations)
-        used = dict.fromkeys(bisect_right(self._starts, index) - 1 for index in self._indices)
-        tables = (self._tables[which] for which in used)
-        chosen = (table for table in tables if colour is None or _form(*table).colour == colour)
+        used = dict.fromkeys(map(self._table_of, self._indices))
+        chosen = (self._tables[n] for n in used if colour in (None, self._forms[n].colour))
         return Arrangements([partial(self._table, *table, vary) for table in chosen])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -153,9 +151,12 @@ class Examples:
         part._indices, part._next, part.progress = indices, 0, self.progress
         return part
 
+    def _table_of(self, index: int) -> int:
+        return bisect_right(self._starts, index) - 1
+
     def _example(self, index: int, whole_table: bool) -> Example:
         """Drawing a whole table at once is quicker, if all its pictures are wanted."""
-        which = bisect_right(self._starts, index) - 1
+        which = self._table_of(index)
         (exam, key), station = self._tables[which], index - self._starts[which] + 1
         if isinstance(exam, RenderedExam) and not whole_table:
             return self._give(exam, exam.scene(key, only=station), station)
@@ -194,8 +195,8 @@ def _form(exam: Exam, key: Key) -> _Form:
     if cell := exam.identity.cell:
         return _Form(len(cell.stations), cell.uses("look"), not cell.camera.depth)
     first = (scene := exam.scene(key)).picture(1)
-    is_photograph = not (first.has_depth and first.has_pose)
-    return _Form(len(scene.views), first.colour is not None, is_photograph)
+    colour = first.colour is not None
+    return _Form(len(scene.views), colour, not first.has_depth or (colour and not first.has_pose))
 
 
 def _varied(exam: Exam, key: Key, vary: Vary) -> Exam:
