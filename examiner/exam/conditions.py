@@ -37,7 +37,7 @@ def is_pure(cell: Cell, condition: str | None) -> bool:
 
 
 def cell_text(condition: str | None) -> str:
-    """A commented cell file. Without a condition it sets nothing that would undo one."""
+    """A commented cell file. Without a condition it sets none of `CONDITION_TABLES`."""
     if condition is None:
         return default_cell_text()
     cell, (title, changes, *_) = cell_under(condition), conditions()[condition]
@@ -88,9 +88,14 @@ def condition_notes(condition: str | None, cell: Cell) -> Iterator[str]:
         yield f"The condition {condition} is changed: {', '.join(changed.values())}."
     if idle := [key for key in _differences(cell, condition) if not _acts(cell, key)]:
         yield f"These values of the cell have no effect here: {', '.join(idle)}."
+    if cell.sensor.is_hand_held and cell.stations != cell_under("room").stations:
+        yield (
+            "The camera is hand-held, so of the cell's stations only their number counts. To keep "
+            "them, set [sensor] hand_held = false."
+        )
     if preset := cell.camera.preset:
-        own = dict(cell.camera)
-        if keys := [k for k, value in standard_cell(preset).camera if own[k] != value]:
+        own, usual = dict(cell.camera), cell_under(condition, standard_cell(preset)).camera
+        if keys := [key for key, value in usual if own[key] != value]:
             yield f"The preset {preset} is changed: the cell gives its own {', '.join(keys)}."
         if cell.camera.depth and not cell.uses("look"):
             stereo = "" if cell.uses("sensor") else "baseline, nearest reading and "

@@ -70,7 +70,8 @@ class Shot:
             )
         for pixels, _, _ in chunks(clear, CHUNK):
             put(light, pixels, self._through(direction.take(pixels, axis=1)))
-        level = np.sqrt(light.sum(axis=0) / light[:, ::97].mean() / 3).reshape(clear.shape)
+        brightness = light.sum(axis=0).clip(0) / light[:, ::97].mean() / 3
+        level = np.sqrt(brightness).reshape(clear.shape)
         rough = clear & (np.abs(cv2.Laplacian(level, -1)) > 0.55)
         for pixels, x, y in chunks(rough, CHUNK // 2):
             x, y = (np.stack([x, y])[:, :, None] + _MORE_RAYS[:, None]).reshape(2, -1)
@@ -88,13 +89,9 @@ class Shot:
         for start in range(0, len(strong), CHUNK):
             some = strong[start : start + CHUNK]
             origin, way = free.origin.take(some, axis=1), free.direction.take(some, axis=1)
-            put(
-                seen,
-                some,
-                self._beyond(origin, way, mesh.sheets.meet(origin, way), seen.take(some, axis=1))[
-                    0
-                ],
-            )
+            met = mesh.sheets.meet(origin, way)
+            beyond, _ = self._beyond(origin, way, met, seen.take(some, axis=1))
+            put(seen, some, beyond)
         # A muddled ray stands for light from all round. Its own direction would only sparkle.
         all_round = 0.25 * self.laid.surface.mean + 0.3 * light.ambient
         seen = (seen - all_round) * np.clip(1.25 - 1.25 / MUDDLED * free.bend, 0.25, 1) + all_round

@@ -86,7 +86,12 @@ class Sensor(Settings):
     sees_clear_glass: ClassVar[bool] = False
     """If so it gives colour and heeds the cell's `[look]`, and no solids may intersect."""
     lays_table: ClassVar[bool] = False
-    """If so it holds the camera where it likes, and gives no depth."""
+    """If so it chooses the table top and puts things on it, and gives no depth."""
+
+    @property
+    def is_hand_held(self) -> bool:
+        """Whether it holds the camera where it likes, and not at the cell's stations."""
+        return False
 
     def require(self) -> None:
         """Refuse, with the reason, if this machine cannot run it."""
