@@ -108,6 +108,7 @@ def test_each_glass_of_a_stack_is_located(exam, count):
 
 @pytest.mark.parametrize("strip", [list, untold])
 @pytest.mark.parametrize("cut", ["bowl from stem", "left from right"])
+@pytest.mark.slow
 def test_the_pieces_of_one_glass_are_no_stack(exam, strip, cut):
     pictures, masks, _ = drawn(exam({"kind": "stemmed", "x_mm": 580, **STEMMED}))
     pieces = []
@@ -121,6 +122,7 @@ def test_the_pieces_of_one_glass_are_no_stack(exam, strip, cut):
 
 
 @pytest.mark.parametrize("views", [1, 3])
+@pytest.mark.slow
 def test_blobs_of_noise_are_no_glass_of_any_shape(exam, views):
     pictures = untold(drawn(exam({"kind": "shot"}))[0][:views])
     fields = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(3, 240, 320)), (0, 6, 6))
@@ -128,6 +130,7 @@ def test_blobs_of_noise_are_no_glass_of_any_shape(exam, views):
     assert {glass.x_mm for glass in examiner.locate(pictures, masks)} == {None}
 
 
+@pytest.mark.slow
 def test_the_scorecard_by_pose(exam):
     poses = {"upright": -350, "inverted": -250, "lying": -150}
     options = exam(*({"kind": "bell", "pose": p, "x_mm": 500, "y_mm": y} for p, y in poses.items()))

@@ -205,7 +205,9 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
             starts += [Start(shape, *size) for size in _MANY[:: 1 if shape in likely else 2]]
         fits += _search(edges, first_guesses(starts, sizes, edges), _WIDE)
     if known.usual and min(fits).share < _OTHER_POSE:
-        fits += any_shape.fits(edges, sizes)
+        # The shape is known, so only another pose can be a better answer to a poor fit.
+        free = (fit for fit in any_shape.fits(edges, sizes) if fit.share >= _OTHER_POSE)
+        fits += [fit for fit in free if fit.hull.stand_up or way_up(fit, known) == "inverted"]
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
     best, *others = fits = sorted(fits)
