@@ -46,7 +46,7 @@ def seen(card):
 
 @pytest.mark.parametrize("condition", ["exact", "noisy", "cluttered", "clear", "room"])
 def test_labels_score_as_the_floor_does(exam, condition):
-    exam |= {"condition": condition, "count": 1}
+    exam |= {"condition": condition, "count": 2 if condition == "room" else 1}
     drawn = run("floor", **exam, out="run")
     export("key", exam, "--labels", "--answer-key", "--format", "bop")
     read = run("floor", exam="key")
