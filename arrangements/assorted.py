@@ -15,7 +15,7 @@ def lay_out(draw: Draw) -> Layout:
     def some() -> list[Unplaced]:
         return [draw.glass(draw.one_of(kinds)) for _ in range(5 + draw.number % 5)]
 
-    if not all(map(draw.is_plain, kinds)):
+    if not all(draw.cell.kind(kind).is_plain for kind in kinds):
         return draw.strew("assorted", some, AIR_MM)
     glasses = some()
     for _ in range(_FRESH_STARTS):

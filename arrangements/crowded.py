@@ -18,7 +18,7 @@ def lay_out(draw: Draw) -> Layout:
         out_mm = edge_mm = 0.0
         for glass, step in zip(draw.line(), (FIRST_MM, NEXT_MM, NEXT_MM), strict=True):
             out_mm += draw.between(*step)
-            if not draw.is_plain(draw.kind):
+            if not draw.cell.kind(draw.kind).is_plain:
                 out_mm = max(out_mm, edge_mm + 1 + glass.reach_mm)
                 edge_mm = out_mm + glass.reach_mm
             placed.append((glass, side * out_mm))

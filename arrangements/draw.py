@@ -12,12 +12,10 @@ import numpy as np
 from examiner.errors import Refusal, reading
 from examiner.simulation.cell import Cell
 from examiner.simulation.forms import AROUND, Doubles, air_mm, outline
-from examiner.simulation.glass import Glass, Layout, Pose, stacked
+from examiner.simulation.glass import HIGHEST_STACK_MM, Glass, Layout, Pose, stacked
 
 T = TypeVar("T")
 Place = tuple[float, float]
-HIGHEST_STACK_MM = 260
-"""A stack gets no third glass that would take it higher."""
 _THROWS = 100
 _TRIES = 10
 _FRESH_STARTS = 30
@@ -75,11 +73,6 @@ class Draw:
     def size(self, least: float, most: float) -> float:
         return min(max(to_micron(self.between(least, most)), least), most)
 
-    def is_plain(self, kind: str) -> bool:
-        """Whether its glasses are all upright and of the standard shape."""
-        ranges = self.cell.kind(kind)
-        return bool(ranges.base) and set(ranges.poses or ()) <= {"upright"}
-
     def sized(self, kind: str) -> Glass:
         ranges = self.cell.kind(kind)
         return ranges.glass(kind, {key: self.size(*s) for key, s in ranges.drawn(kind).items()})
@@ -87,7 +80,7 @@ class Draw:
     def glass(self, kind: str | None = None) -> Unplaced:
         kind = kind or self.kind
         glass = self.sized(kind)
-        if self.is_plain(kind):
+        if self.cell.kind(kind).is_plain:
             return Unplaced((glass,))
         return self.posed(glass, self.one_of(self.cell.kind(kind).poses or ["upright"]))
 

@@ -11,7 +11,7 @@ _FRESH_STARTS = 3000
 
 def lay_out(draw: Draw) -> Layout:
     count = 4 + draw.number % 3
-    if not draw.is_plain(draw.kind):
+    if not draw.cell.kind(draw.kind).is_plain:
         return draw.strew("ordinary", lambda: [draw.glass() for _ in range(count)], 2, APART_MM)
     for _ in range(_FRESH_STARTS):
         places = _scatter(draw, count)

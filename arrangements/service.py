@@ -1,8 +1,8 @@
 """Two to six pieces of real glassware, most upright and some inverted, lying or stacked."""
 
-from examiner.simulation.glass import Glass, Layout, Pose, stacked
+from examiner.simulation.glass import HIGHEST_STACK_MM, Glass, Layout, Pose, stacked
 
-from .draw import HIGHEST_STACK_MM, Draw, Unplaced
+from .draw import Draw, Unplaced
 
 AIR_MM = 5
 _UPRIGHT: tuple[Pose, ...] = ("upright",) * 6

@@ -13,7 +13,6 @@ from embreex.rtcore_scene import EmbreeScene
 
 from examiner.exam.choose import choose_exam
 from examiner.picture import pixel_rays
-from examiner.simulation.glass import mesh_of
 from examiner.simulation.render import render_all
 
 CORNERS = [(-3000, -3000, 0), (3000, -3000, 0), (3000, 3000, 0), (-3000, 3000, 0)]
@@ -41,7 +40,7 @@ def main(count=100):
     layouts = [exam.layout(key) for key in exam.identity.keys()]
     seconds, agreeing = defaultdict(list), []
     for layout in layouts:
-        meshes = [(v.astype(np.float32), t) for v, t in map(mesh_of, layout)]
+        meshes = [(v.astype(np.float32), t) for v, t in (g.mesh_mm() for g in layout)]
         began = time.process_time()
         ours = render_all(layout, cameras, shape)
         between = time.process_time()

@@ -75,7 +75,9 @@ def refusing(prefix: str = "") -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise Refusal(prefix + "; ".join(map(_describe, error.errors()[:3]))) from None
+        # A list whose items are at fault is also said to be too short, which it is not.
+        faults = [each for each in error.errors() if each["type"] != "too_short"] or error.errors()
+        raise Refusal(prefix + "; ".join(map(_describe, faults[:3]))) from None
 
 
 def _describe(fault: Any) -> str:

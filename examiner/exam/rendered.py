@@ -17,7 +17,7 @@ from examiner.picture import Camera
 from examiner.scene import Key, Scene, TrueGlass
 from examiner.simulation.cell import Cell, standard_cell
 from examiner.simulation.given import CLEARANCE_MM, Given, Solid, distance_mm, intersect
-from examiner.simulation.glass import MIXED, UNKNOWN, Glass, Layout
+from examiner.simulation.glass import HIGHEST_STACK_MM, MIXED, UNKNOWN, Glass, Layout
 from examiner.simulation.others import Other
 from examiner.simulation.render import require_embree
 from examiner.simulation.sensors import Tabletop
@@ -139,10 +139,11 @@ def require_feasible(exam: RenderedExam, layout_files: Sequence[Path] = ()) -> N
         )
     if cell.sensor.lays_table and cell.camera.depth:
         raise Refusal(f"The {cell.sensor.model} sensor gives no depth. Set [camera] depth = false.")
+    drawn = {span.family for span in identity.arrangements} - {LAYOUT_FAMILY}
+    is_plain = all(cell.kind(kind).is_plain for name in drawn for kind in cell.kinds_of(name))
+    if not is_plain or any(g.is_mesh for given in exam.given.values() for g in given.glasses):
+        require_embree()
     cell.sensor.require()
-    kinds = {kind for span in identity.arrangements for kind in cell.kinds_of(span.family)}
-    if any(not cell.kind(kind).base or cell.kind(kind).poses for kind in kinds):
-        require_embree("Meshes are drawn")
     for key, file in zip(exam.given, layout_files, strict=False):
         with reading(f"Layout file {file}"):
             _check_given(exam, key)
@@ -194,10 +195,14 @@ def _station_in_reach(cell: Cell, families: set[str]) -> int | None:
     """The first station that the cell's largest glass, somewhere in the zone, might not clear."""
     sizes = []
     for family, kind in {(name, each) for name in families for each in cell.kinds_of(name)}:
-        reach_mm, top_mm = (glass := cell.glass(kind, 1)).reach_mm, glass.height_mm
-        if family == "service" or cell.kind(kind).poses:  # it may lie, or be stacked
-            reach_mm, top_mm = math.hypot(reach_mm, top_mm / 2), 2 * max(top_mm, reach_mm)
-        sizes.append((reach_mm, top_mm))
+        glass, poses = cell.glass(kind, 1), cell.kind(kind).poses or ()
+        sizes.append((glass.reach_mm, glass.top_mm))
+        if family == "service" or "lying" in poses:
+            across_mm = math.hypot(2 * glass.reach_mm, glass.top_mm)
+            sizes.append((across_mm / 2, across_mm))
+        if family == "service" or "stacked" in poses:
+            two_mm = 2 * glass.top_mm if "stacked" in poses else 0
+            sizes.append((glass.reach_mm, max(two_mm, HIGHEST_STACK_MM)))
     for number, station in enumerate(cell.stations, 1):
         x, y, z = station.position_mm
         (left, right), (front, back) = cell.zone.x_mm, cell.zone.y_mm

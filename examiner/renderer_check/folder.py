@@ -13,7 +13,6 @@ from examiner.errors import Refusal
 from examiner.files import new_folder, read_versioned
 from examiner.renderer_check.scenes import SHAPE, Array, Frame, Shot, probes
 from examiner.settings import read_bytes
-from examiner.simulation.glass import mesh_of
 
 FORMAT = 1
 MANIFEST = "probes.json"
@@ -46,7 +45,7 @@ def write_probes(folder: Path) -> int:
         _write_obj(draft / manifest["table"], *_TABLE)
         for listed, frames in zip(manifest["probes"], probes().values(), strict=True):
             for each in listed["objects"]:
-                _write_obj(draft / each["mesh"], *mesh_of(frames[0].glasses[each["id"]], _FACETS))
+                _write_obj(draft / each["mesh"], *frames[0].glasses[each["id"]].mesh_mm(_FACETS))
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return sum(map(len, probes().values()))
 

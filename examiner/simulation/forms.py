@@ -1,11 +1,14 @@
 """A glass's shape as triangles, and what follows from it: its sizes, how it lies, how it nests."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from examiner.errors import Refusal
 
 Doubles = NDArray[np.float64]
 Triangles = tuple[Doubles, NDArray[np.int32]]
@@ -18,6 +21,8 @@ _OPPOSITE = np.roll(np.arange(len(_ANGLES)), len(_ANGLES) // 2)
 LEVELS = np.linspace(0, 1, 101).clip(1e-4, 1 - 1e-4)
 """Where a form is measured, as shares of its height."""
 _MOST_TIPS = 2000
+_LEVEL_MM = 0.5
+"""A rim that is no more uneven than this is level."""
 
 
 class Radii(NamedTuple):
@@ -38,22 +43,28 @@ class Form:
     faces: NDArray[np.int32]
     width_mm: float
     """The rim's."""
+    above_rim_mm: float = 0
+    """How far a handle, or the high side of a slanted rim, rises above its height."""
 
     @classmethod
     def of(cls, vertices: Doubles, faces: NDArray[np.int32]) -> "Form":
         """From a mesh that stands anywhere. Its axis goes through its roundest cross-section."""
         low, high = vertices[:, 2].min(), vertices[:, 2].max()
-        reach = np.array(list(map(outline, cuts((vertices, faces), low + (high - low) * LEVELS))))
+        reach = outlines((vertices, faces), low + (high - low) * LEVELS)
         centres = 2 * reach @ AROUND.T / len(_ANGLES)
         radii = reach - centres @ AROUND
         broad = np.flatnonzero(radii.mean(axis=1) > radii.mean(axis=1).max() / 4)
         centre = centres[broad[(radii[broad].std(axis=1) / radii[broad].mean(axis=1)).argmin()]]
-        rim = np.quantile(reach[-2:] - centre @ AROUND, 0.25, axis=1).max()  # a lip may be round
-        return cls(vertices - (*centre, low), faces, round(2 * float(rim), 3))
+        solid = vertices - (*centre, low), faces
+        rim_mm = _rim_mm(solid, high - low)
+        lip = outlines(solid, rim_mm * LEVELS[-2:])  # it may be rounded
+        width_mm = round(2 * float(np.quantile(lip, 0.25, axis=1).max()), 3)
+        return cls(*solid, width_mm, float(high - low - rim_mm))
 
     @cached_property
     def height_mm(self) -> float:
-        return round(float(self.vertices[:, 2].max()), 3)
+        """The rim's."""
+        return round(float(self.vertices[:, 2].max()) - self.above_rim_mm, 3)
 
     @cached_property
     def floor_mm(self) -> float:
@@ -74,7 +85,7 @@ class Form:
         hollow = np.minimum.reduceat(np.abs(start + along.clip(0, 1) * (end - start)), firsts)
         widest = np.maximum.reduceat(np.maximum(np.abs(start), np.abs(end)), firsts)
         # Even two handles leave the outline as it was in a quarter of the directions.
-        body = np.quantile([outline(each) for each in lines], 0.25, axis=1)
+        body = np.quantile([outline(each) for each in lines], 0.25, axis=1).clip(min=0.1)
         return Radii(body, widest, hollow * (self.height_mm * LEVELS > self.floor_mm))
 
     @cached_property
@@ -98,6 +109,22 @@ class Form:
         body, widest, hollow = self.radii
         has_handle = (widest > 1.45 * body + 1).any()  # a square's corner is 1.41 of its side
         return bool(hollow[-2] and not has_handle and "stem_mm" not in self.proportions)
+
+
+def _rim_mm(solid: Triangles, top_mm: float) -> float:
+    """The height up to which the wall goes all the way round the z axis."""
+
+    def has_gap(z_mm: float) -> bool:
+        ends = cuts(solid, np.array([z_mm]))[0] @ (1, 1j)
+        # Each direction in turn becomes +x. The 0.01 keeps it off the mesh's corners.
+        start, end = ends[:, None] * np.exp(-1j * (_ANGLES[:, None] + 0.01))
+        crosses = (start.imag * end.imag <= 0) & (start.real + end.real > 0)
+        return not crosses.any(axis=1).all()
+
+    heights = top_mm * np.linspace(0.5, LEVELS[-1], 2001)
+    if not (closed := bisect_left(heights.tolist(), True, key=has_gap)):
+        raise Refusal("Its mesh has no wall that goes all the way round. Stand it with z up.")
+    return top_mm if heights[closed - 1] > top_mm - _LEVEL_MM else float(heights[closed - 1])
 
 
 def stem_top(radii: Doubles) -> float | None:
@@ -126,6 +153,11 @@ def cuts(solid: Triangles, heights: Doubles) -> list[Doubles]:
 def outline(points: NDArray[np.floating]) -> Doubles:
     """How far any points reach along each of `AROUND`."""
     return np.asarray((AROUND.T @ points[..., :2].reshape(-1, 2).T).max(axis=1, initial=-1e9))
+
+
+def outlines(solid: Triangles, heights: Doubles) -> Doubles:
+    """That of the solid's cross-section at each height."""
+    return np.array([outline(cut) for cut in cuts(solid, heights)])
 
 
 def polygon(reach: Doubles) -> Doubles:

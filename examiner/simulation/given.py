@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt
 from examiner.errors import Refusal, reading
 from examiner.settings import AnyPath, Settings, checked, read_json
 from examiner.simulation.cell import Cell
-from examiner.simulation.forms import AROUND, LEVELS, Doubles, air_mm, cuts, outline
+from examiner.simulation.forms import AROUND, LEVELS, Doubles, air_mm, outlines
 from examiner.simulation.glass import MAX_GLASSES, Glass, Layout, stacked
 from examiner.simulation.others import MAX_OTHERS, Other
 
@@ -109,7 +109,7 @@ def from_recipe(
 
 def distance_mm(solid: Solid, point: tuple[float, float, float]) -> float:
     """How far a point is from the solid, its hollow included, to about 0.1 mm, or 1 for a mesh."""
-    heights = np.linspace(0, _top_mm(solid), 201 if _is_mesh(solid) else 2001)
+    heights = np.linspace(0, solid.top_mm, 201 if _is_mesh(solid) else 2001)
     if _is_mesh(solid):
         out = (point[:2] @ AROUND - _outlines(solid, heights)).max(axis=1)
     else:
@@ -122,26 +122,22 @@ def intersect(one: Solid, other: Solid) -> bool:
     apart_mm = math.hypot(one.x_mm - other.x_mm, one.y_mm - other.y_mm)
     if apart_mm + _TOUCHING_MM >= one.reach_mm + other.reach_mm:
         return False
-    top_mm = min(_top_mm(one), _top_mm(other))
+    top_mm = min(one.top_mm, other.top_mm)
     if not (_is_mesh(one) or _is_mesh(other)):
         heights = np.linspace(0, top_mm, 2001)
         radii = one.radius_mm(heights) + other.radius_mm(heights)
         return bool(radii.max() > apart_mm + _TOUCHING_MM)
     if not apart_mm and all(isinstance(g, Glass) and g.pose == "stacked" for g in (one, other)):
         return False
-    outlines = (_outlines(each, top_mm * LEVELS) for each in (one, other))
-    return any(air_mm(*pair) < -_TOUCHING_MM for pair in zip(*outlines, strict=True))
+    both = (_outlines(each, top_mm * LEVELS) for each in (one, other))
+    return any(air_mm(*pair) < -_TOUCHING_MM for pair in zip(*both, strict=True))
 
 
 def _is_mesh(solid: Solid) -> bool:
     return isinstance(solid, Glass) and solid.is_mesh
 
 
-def _top_mm(solid: Solid) -> float:
-    return solid.top_mm if isinstance(solid, Glass) else solid.height_mm
-
-
 def _outlines(solid: Solid, heights: Doubles) -> Doubles:
     if isinstance(solid, Glass) and solid.is_mesh:
-        return np.array([outline(cut) for cut in cuts(solid.mesh_mm(), heights)])
+        return outlines(solid.mesh_mm(), heights)
     return np.asarray((solid.x_mm, solid.y_mm) @ AROUND + solid.radius_mm(heights)[:, None])

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,10 @@ from pydantic import AfterValidator, Field, PrivateAttr, model_serializer, model
 
 from examiner.errors import Refusal
 from examiner.settings import Settings
-from examiner.simulation.forms import LEVELS, Doubles, Form, Triangles, lying, outline, polygon
+from examiner.simulation.forms import LEVELS, Doubles, Form, Triangles, lying
 from examiner.simulation.glassware import closed_tube, from_profile
 
 Pose = Literal["upright", "inverted", "lying", "stacked"]
-POSES: tuple[Pose, ...] = get_args(Pose)
 KINDS = ("straight", "tapered", "stemmed", "short_stemmed")
 """The standard cell's. A cell may add its own."""
 MIXED, UNKNOWN = "mixed", "unknown"
@@ -24,12 +23,19 @@ FOOT_TOP = 0.05
 """Where the foot ends, as a share of the height."""
 MAX_GLASSES = 255
 """An id image holds a byte a pixel."""
+HIGHEST_STACK_MM = 260
+"""A family gives a stack no third glass that would take it higher."""
 
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 Length = Annotated[float, Field(ge=1, le=2000)]
 _LONGEST_NAME = 40
 _STEEPEST = math.sin(math.radians(60))
 """Of the axis of a glass that still counts as lying."""
+_WHY_NOT = {
+    "inverted": "its rim is not level, or something rises above it",
+    "lying": "it would not stay on its side",
+    "stacked": "only a hollow glass with a level rim and no stem or handle can",
+}
 _UNSAID = {"height_mm": 0, "width_mm": 0, "base": 0, "pose": "upright", "turn_deg": 0, "lift_mm": 0}
 
 
@@ -124,13 +130,13 @@ class Glass(Settings):
     def can_be(self, pose: Pose) -> bool:
         if pose == "lying":
             return bool(abs(lying(self.form, *self.stretch[1:])[2, 2]) < _STEEPEST)
+        if pose != "upright" and self.form.above_rim_mm:
+            return False
         return pose != "stacked" or self.form.is_tumbler
 
     def require(self, pose: Pose) -> None:
         if not self.can_be(pose):
-            why = "it would not stay on its side"
-            if pose == "stacked":
-                why = "only a hollow glass with no stem or handle can"
+            why = _WHY_NOT[pose]
             raise Refusal(f"a {self.kind} glass cannot be {pose}: {why}. Choose another pose.")
 
     def to_world(self) -> Doubles:
@@ -157,13 +163,9 @@ class Glass(Settings):
         return closed_tube(rings, (0, 0, 0), (0, 0, self.height_mm))
 
     def mesh_mm(self, facets: int = 96) -> Triangles:
-        """Its model, where it is in the world."""
+        """Its model, where it is in the world: (n, 3) vertices and (m, 3) indices."""
         (vertices, faces), matrix = self.model_mm(facets), self.to_world()
         return vertices @ matrix[:3, :3].T + matrix[:3, 3], faces
-
-    def footprint_mm(self) -> Doubles:
-        """(n, 2): a convex polygon round all of it, as seen from above."""
-        return polygon(outline(self.mesh_mm()[0]))
 
     @property
     def reach_mm(self) -> float:
@@ -176,7 +178,7 @@ class Glass(Settings):
     @property
     def top_mm(self) -> float:
         """The height of its highest point."""
-        if self.pose == "lying":
+        if self.pose == "lying" or (self._form and self._form.above_rim_mm):
             return round(float(self.mesh_mm()[0][:, 2].max()), 3)
         return self.lift_mm + self.height_mm
 
@@ -198,14 +200,6 @@ class Glass(Settings):
 
 
 Layout = tuple[Glass, ...]
-
-
-def mesh_of(glass: Glass, facets: int = 96) -> Triangles:
-    """A closed mesh: (n, 3) vertices in world mm, and (m, 3) indices, anticlockwise from outside.
-
-    `facets` is the number of sides round the axis of an upright glass of the standard shape.
-    """
-    return glass.mesh_mm(facets)
 
 
 def _heights(glass: Glass, steps: int) -> Doubles:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_serializer
 
-from examiner.errors import Refusal
+from examiner.errors import Refusal, reading
 from examiner.settings import Between, Settings, checked
 from examiner.simulation.forms import Form
 from examiner.simulation.glass import KINDS, Coordinate, Glass, Pose
@@ -26,8 +26,8 @@ def _rises(profile: Profile) -> Profile:
     radii, heights = zip(*profile, strict=True)
     if heights[0] != 0 or heights[-1] == heights[-2] or any(a > b for a, b in pairwise(heights)):
         raise ValueError("give [radius, height] up the outside, from height 0 to the rim")
-    if min(radii) < 0.5 or max(radii) > 1000 or not 10 <= heights[-1] <= 2000:
-        raise ValueError("in mm, radii are from 0.5 to 1000, and the rim is 10 to 2000 high")
+    if min(radii) < 0.5 or max(radii) > 1000 or not 25 <= heights[-1] <= 2000:  # as in cm
+        raise ValueError("in mm, radii are from 0.5 to 1000, and the rim is 25 to 2000 high")
     return profile
 
 
@@ -48,6 +48,11 @@ class Ranges(Settings):
     @model_serializer(mode="wrap")
     def _what_is_used(self, dump: Callable[[Self], dict[str, Any]]) -> Any:
         return {k: value for k, value in dump(self).items() if k in _SIZES or value is not None}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its glasses are all upright and of the standard shape."""
+        return bool(self.base) and set(self.poses or ()) <= {"upright"}
 
     def given(self) -> Spans:
         return {name: span for name in _SIZES if (span := getattr(self, name))}
@@ -74,7 +79,8 @@ class Ranges(Settings):
     def form(self, name: str) -> Form | None:
         """None for the standard shape."""
         if self.mesh is not None:
-            return _form_of(self.mesh)
+            with reading(f"kinds {name}"):
+                return _form_of(self.mesh)
         if self.profile_mm:
             return from_profile(self.profile_mm)
         return None if self.base else built_in(name)

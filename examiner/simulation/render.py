@@ -219,7 +219,7 @@ def _alone(solid: Glass | Other, cameras: Sequence[Rays]) -> list[_Layer]:
     views = [(box, c.origin, c.planes[:, *box]) for box, c in zip(boxes, cameras, strict=True)]
     if isinstance(solid, Other):
         return [_Layer(box, _meet(solid, origin, rays)) for box, origin, rays in views]
-    require_embree("Meshes are drawn")
+    require_embree()
     from examiner.simulation.rays import distances
 
     # The rays go to the form, so that one scene serves its every size, pose and place.
@@ -257,15 +257,16 @@ def _put_meshes(
     return silhouette, [pixels[number] for number in sorted(pixels)]
 
 
-def require_embree(what: str) -> None:
-    """`what` begins the refusal, as in "Clear glass is traced"."""
+def require_embree(what: str = "Meshes are drawn", for_truth: bool = True) -> None:
+    """`what` begins the refusal. Only a labelled BOP export holds its truth as well as pictures."""
     if find_spec("embreex") is None:
+        how = ", with --format bop --labels --answer-key," if for_truth else ""
         raise Refusal(
             f"{what} with embreex, which is not installed here "
             f"({platform.system()} on {platform.machine()}). It is built for x86-64 Linux and "
             "Windows and for macOS 13 or later, and not for Arm Linux or Arm Windows. Where it "
-            "is built, run: pip install embreex. Elsewhere, export the exam on such a machine "
-            "and give the folder to --exam."
+            "is built, run: pip install embreex. Elsewhere, export the exam on such a machine"
+            f"{how} and give the folder to --exam."
         )
 
 

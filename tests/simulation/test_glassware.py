@@ -18,10 +18,10 @@ from examiner.exam.choose import choose_exam
 from examiner.identity import fingerprint
 from examiner.scene import Key
 from examiner.simulation.given import Given
-from examiner.simulation.glass import mesh_of
 from examiner.simulation.glassware import BUILT_IN
 from examiner.simulation.tracer.solids import Medium, Mesh, Solid, hollow
-from support.program import write
+from support.mugs import turned
+from support.program import examine, write
 
 AT = {"x_mm": 480, "y_mm": -260}
 CONE = {"kind": "tapered", **AT, "height_mm": 120, "width_mm": 90, "base": 0.5}
@@ -47,7 +47,7 @@ def pixel(view, *point):
 @pytest.mark.parametrize("entry", [CONE, STEM])
 @pytest.mark.parametrize("cell", [{}, SIDE])
 def test_a_standard_glass_given_as_a_mesh_has_the_same_id_image(tmp_path, entry, cell):
-    trimesh.Trimesh(*mesh_of(placed(entry)[0])).export(file := tmp_path / "glass.stl")
+    trimesh.Trimesh(*placed(entry)[0].mesh_mm()).export(file := tmp_path / "glass.stl")
     meshed = scene(tmp_path, {"kind": "mine", **AT}, kinds={"mine": {"mesh": file}}, **cell)
     for one, other in zip(meshed.views, scene(tmp_path, entry, **cell).views, strict=True):
         assert (one.truth.ids & other.truth.ids).sum() > 0.99 * (
@@ -74,10 +74,26 @@ def test_meshes_and_standard_glasses_hide_each_other_and_keep_their_whole_silhou
 
 def test_a_meshs_place_and_width_leave_its_handle_out(tmp_path):
     mug = placed(MUG | {"turn_deg": 70})[0]
-    trimesh.Trimesh(*mesh_of(mug)).export(file := tmp_path / "mug.ply")
+    trimesh.Trimesh(*mug.mesh_mm()).export(file := tmp_path / "mug.ply")
     mine = placed({"kind": "mine", **AT}, kinds={"mine": {"mesh": file}})[0]
     assert (mine.width_mm, mine.height_mm) == pytest.approx((81, 150), abs=0.2)
-    assert np.ptp(mine.footprint_mm() - mug.footprint_mm()) < 0.1
+    for end in (np.min, np.max):
+        assert end(mine.mesh_mm()[0], 0) == pytest.approx(end(mug.mesh_mm()[0], 0), abs=0.1)
+
+
+@pytest.mark.parametrize("sides", [[1], [1, -1]])
+def test_handles_that_rise_above_the_rim_are_no_part_of_its_sizes(tmp_path, sides):
+    mug = turned()  # 100 high and 80 wide
+    for side in sides:
+        handle = trimesh.creation.box([8, 10, 50])
+        mug += handle.apply_translation([side * 42, 0, 95])
+    mug.export(file := tmp_path / "mug.stl")
+    entry, kinds = {"kind": "mine", **AT}, {"mine": {"mesh": file}}
+    [glass] = placed(entry, kinds=kinds)
+    assert (glass.height_mm, glass.width_mm, glass.top_mm) == pytest.approx((100, 80, 120), abs=0.4)
+    assert placed(entry | {"pose": "lying"}, kinds=kinds)[0].mesh_mm()[0][:, 2].min() < 1e-6
+    with pytest.raises(Refusal, match="cannot be inverted: its rim is not level, or something"):
+        placed(entry | {"pose": "inverted"}, kinds=kinds)
 
 
 def test_a_profile_is_followed_and_one_size_scales_the_other():
@@ -93,7 +109,7 @@ def test_a_lying_cone_tilts_by_its_taper_and_is_placed_at_the_middle_of_its_foot
     glass = placed(CONE | {"pose": "lying", "turn_deg": 90})[0]
     taper = math.atan2(22.5, 120)
     assert glass.to_world()[:3, 2] == pytest.approx([0, math.cos(taper), math.sin(taper)], abs=1e-3)
-    points = mesh_of(glass)[0][:, :2]
+    points = glass.mesh_mm()[0][:, :2]
     assert (points.min(axis=0) + points.max(axis=0)) / 2 == pytest.approx([480, -260], abs=0.1)
 
 
@@ -101,7 +117,7 @@ def test_a_lying_cone_tilts_by_its_taper_and_is_placed_at_the_middle_of_its_foot
 def test_a_built_in_glass_is_closed_and_rests_with_its_weight_over_what_touches(kind):
     for pose in ("upright", "inverted", "lying"):
         glass = placed({"kind": kind, **AT, "pose": pose, "turn_deg": 25})[0]
-        solid = trimesh.Trimesh(*mesh_of(glass), process=False)
+        solid = trimesh.Trimesh(*glass.mesh_mm(), process=False)
         assert solid.bounds[:, 2] == pytest.approx([0, glass.top_mm], abs=1e-3)
         touching = solid.vertices[solid.vertices[:, 2] < 1e-6, :2].astype(np.float32)
         assert cv2.pointPolygonTest(cv2.convexHull(touching), solid.center_mass[:2], True) > -1e-3
@@ -126,7 +142,7 @@ def test_no_family_lets_posed_glasses_overlap(family):
     exam = choose_exam(family=family, first=0, count=4, cell=cell)
     for layout in map(exam.layout, exam.identity.keys()):
         assert all(glass.pose in poses[glass.kind] for glass in layout)
-        lowest = [mesh_of(g)[0][:, :2].astype(np.float32) for g in layout if not g.lift_mm]
+        lowest = [g.mesh_mm()[0][:, :2].astype(np.float32) for g in layout if not g.lift_mm]
         for one, other in combinations(map(cv2.convexHull, lowest), 2):
             assert cv2.intersectConvexConvex(one, other)[0] == 0
 
@@ -193,12 +209,36 @@ def test_glasses_may_overlap_from_above_where_they_do_not_touch(tmp_path):
         ({"profile_mm": [[30, 0], [40, 90]], "base": 1}, "base and profile_mm each give a shape"),
         ({"profile_mm": [[0, 30], [90, 40]]}, "give [radius, height] up the outside"),
         ({"profile_mm": [[0.03, 0], [0.04, 0.09]]}, "in mm, radii are from"),
+        ({"profile_mm": [[3, 0], [4, 12]]}, "in mm, radii are from"),
         ({"profile_mm": [[30, 0], [40, 90]], "stem_mm": 5}, "stem_mm and stem_top go with base"),
     ],
 )
 def test_a_kind_with_no_one_shape_is_refused(kind, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         Cell(kinds={"mine": kind})
+
+
+def test_a_wrong_pose_is_the_only_fault_named():
+    with pytest.raises(Refusal, match=r"got 'tilted'\. .* or 'stacked'$"):
+        Cell(kinds={"rocks": {"poses": ["tilted"]}})
+
+
+@pytest.mark.slow
+def test_service_clears_the_standard_stations_however_many_tables_there_are():
+    wider = Cell(camera={"width": 448, "height": 336})
+    assert choose_exam(family="service", count=20_000, cell=wider).identity.count == 20_000
+
+
+@pytest.mark.slow
+def test_without_embree_the_export_that_is_advised_is_one_that_helps(tmp_path, monkeypatch):
+    file = write(tmp_path / "l.json", json.dumps({"glasses": [MUG]}))
+    how = "--format bop --labels --answer-key"
+    examine("export", tmp_path / "exam", "--layout", file, *how.split())
+    monkeypatch.setitem(sys.modules, "embreex", None)
+    for asked in ({"layout": file}, {"layout": file, "condition": "clear"}, {"condition": "room"}):
+        with pytest.raises(Refusal, match=how):
+            choose_exam(**asked)
+    assert examiner.run("floor", exam=tmp_path / "exam", workers=1, locate=False).score == 1
 
 
 @pytest.mark.slow

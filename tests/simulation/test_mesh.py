@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from examiner.simulation.glass import Glass, mesh_of
+from examiner.simulation.glass import Glass
 
 PLACE = {"x_mm": 400, "y_mm": -200}
 CONE = Glass(kind="tapered", height_mm=200, width_mm=100, base=0.5, **PLACE)
@@ -20,7 +20,7 @@ GOBLET_MM3 = math.pi * (
 
 @pytest.mark.parametrize(("glass", "volume_mm3"), [(CONE, CONE_MM3), (GOBLET, GOBLET_MM3)])
 def test_the_mesh_is_closed_faces_outward_and_holds_the_solid(glass, volume_mm3):
-    vertices, triangles = mesh_of(glass)
+    vertices, triangles = glass.mesh_mm()
     edges = Counter(
         (a, b) for t in triangles.tolist() for a, b in zip(t, t[1:] + t[:1], strict=True)
     )
@@ -29,7 +29,7 @@ def test_the_mesh_is_closed_faces_outward_and_holds_the_solid(glass, volume_mm3)
 
 
 def test_the_facets_keep_within_a_tenth_of_a_millimetre_of_the_surface():
-    vertices, triangles = mesh_of(GOBLET)
+    vertices, triangles = GOBLET.mesh_mm()
     x, y, z = vertices[triangles[:-192]].mean(axis=1)[::7].T  # the last 192 are base and lid
     heights = np.linspace(0, 200, 40001)
     outline = GOBLET.radius_mm(heights) + 1j * heights

@@ -19,7 +19,7 @@ class Traced(Sensor):
     sees_clear_glass = True
 
     def require(self) -> None:
-        require_embree("Clear glass is traced")
+        require_embree("Clear glass is traced", for_truth=self.lays_table)
 
     def reader(self, table: Tabletop) -> Reader:
         @cache
