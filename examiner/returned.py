@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from examiner.errors import Refusal, plain_text
+from examiner.mistakes import BY_DTYPE_KIND, IN_PLACE_OF_AN_ARRAY, Malformed, Mistake
 from examiner.picture import Doubt, Mask, Report
 from examiner.void import mask_values
 
@@ -98,7 +99,10 @@ def are_sound(report: ReportRuns, shape: tuple[int, ...]) -> bool:
 def require_room(count: int, coded_bytes: int = 0, shape: tuple[int, ...] = (0, 0)) -> None:
     """Refuses one picture's reports if they are too many, or too long as compressed runs."""
     if count > MAX_REPORTS:
-        raise Refusal(f"More than {MAX_REPORTS} reports in one picture. Keep the confident ones.")
+        raise Malformed(
+            f"More than {MAX_REPORTS} reports in one picture. Keep the confident ones.",
+            Mistake.TOO_MANY,
+        )
     if coded_bytes > 1_000_000 and coded_bytes > most_coded_bytes(shape):
         raise too_ragged(shape)
 
@@ -109,9 +113,10 @@ def most_coded_bytes(shape: tuple[int, ...]) -> int:
 
 
 def too_ragged(shape: tuple[int, ...]) -> Refusal:
-    return Refusal(
+    return Malformed(
         f"One picture's masks take over {most_coded_bytes(shape):,} bytes as compressed runs, so "
-        "they are mostly specks or stripes. Keep only the confident ones, and smooth them."
+        "they are mostly specks or stripes. Keep only the confident ones, and smooth them.",
+        Mistake.RAGGED,
     )
 
 
@@ -150,9 +155,10 @@ def _scored(masks: Any, scores: Any, are_soft: bool = False) -> Iterator[Report]
     scores = [None] * len(masks) if scores is None else scores
     scores = scores.detach() if hasattr(scores, "detach") else scores
     if len(masks) != len(scores):
-        raise Refusal(
+        raise Malformed(
             f"Got {len(masks)} masks for {len(scores)} detections. Boxes are not masks: "
-            "use a segmentation model, and give a confidence for each mask."
+            "use a segmentation model, and give a confidence for each mask.",
+            Mistake.DETECTIONS,
         )
     for at, mask in enumerate(map(_as_array, masks)):
         # torchvision's masks are probabilities, and its documentation cuts them at a half.
@@ -162,7 +168,10 @@ def _scored(masks: Any, scores: Any, are_soft: bool = False) -> Iterator[Report]
 
 def _as_array(value: Any) -> NDArray[Any]:
     if not hasattr(value, "__array__"):
-        raise Refusal(f"Got {reprlib.repr(value)} ({type(value).__name__}), no array. {_EXPECTED}")
+        raise Malformed(
+            f"Got {reprlib.repr(value)} ({type(value).__name__}), no array. {_EXPECTED}",
+            IN_PLACE_OF_AN_ARRAY.get(type(value), Mistake.NO_ARRAY),
+        )
     if hasattr(value, "detach"):  # a torch tensor: on any device, of any number type
         value = value.detach().cpu()
         value = value.float() if value.is_floating_point() else value
@@ -181,7 +190,8 @@ def masks_in(value: Any, shape: tuple[int, ...]) -> Iterator[Mask]:
         if plane.dtype.kind == "b":
             yield plane.view(np.uint8) != 0
         elif plane.dtype.kind not in "iuf":
-            raise Refusal(f"Got an array of {plane.dtype}. {_EXPECTED}")
+            mistake = BY_DTYPE_KIND.get(plane.dtype.kind, Mistake.DTYPE)
+            raise Malformed(f"Got an array of {plane.dtype}. {_EXPECTED}", mistake)
         elif np.count_nonzero(mask := plane == 1) == np.count_nonzero(plane):
             yield mask
         else:
@@ -190,19 +200,24 @@ def masks_in(value: Any, shape: tuple[int, ...]) -> Iterator[Mask]:
 
 def wrong_shape(got: tuple[int, ...], shape: tuple[int, ...]) -> Refusal:
     if got[-2:] == shape[::-1]:
+        mistake = Mistake.TRANSPOSED
         cause = "It looks transposed: rows come first, then columns."
     elif len(got) >= 3 and got[-3:-1] == shape:
+        mistake = Mistake.LAST_AXIS
         cause = (
             "It looks like a colour picture, or masks stacked on the last axis: stack them first."
         )
     elif got[-2:] == shape:
+        mistake = Mistake.AXES
         cause = "Stack masks as (N, rows, columns) or (N, 1, rows, columns)."
     elif len(got) < 2 or min(got[-2:]) < 8:
+        mistake = Mistake.NARROW
         cause = "Boxes, points and outlines are not masks."
     else:
+        mistake = Mistake.SIZE
         cause = "It may be at the network's size: undo any resizing and padding yourself."
         cause += " Ultralytics does so with retina_masks=True."
-    return Refusal(f"A mask has shape {got}, but the picture's is {shape}. {cause}")
+    return Malformed(f"A mask has shape {got}, but the picture's is {shape}. {cause}", mistake, got)
 
 
 def _checked_report(report: Report, shape: tuple[int, ...]) -> Report:
@@ -214,9 +229,10 @@ def _checked_report(report: Report, shape: tuple[int, ...]) -> Report:
 def checked_asserted(mask: Mask, asserted: Mask | None) -> Mask | None:
     """None if it is empty."""
     if asserted is not None and (outside := np.count_nonzero(asserted & ~mask)):
-        raise Refusal(
+        raise Malformed(
             f"{outside} asserted pixels lie outside their mask. The mask must hold both the seen "
-            "and the asserted pixels: give mask | asserted."
+            "and the asserted pixels: give mask | asserted.",
+            Mistake.ASSERTED,
         )
     return asserted if asserted is not None and asserted.any() else None
 
@@ -227,7 +243,10 @@ def _one_mask(value: Any, shape: tuple[int, ...], part: str) -> Mask:
     masks = masks_in(value, shape)
     first = next(masks, None)
     if first is None or next(masks, None) is not None:
-        raise Refusal(f"A Report's {part} must be exactly one mask. Make a Report for each glass.")
+        raise Malformed(
+            f"A Report's {part} must be exactly one mask. Make a Report for each glass.",
+            Mistake.REPORT,
+        )
     return first
 
 
@@ -240,14 +259,17 @@ def checked_confidence(confidence: Any) -> float | None:
         number = math.nan
     # A negative one would be set aside by the default min_confidence, without anyone asking.
     if not 0 <= number < math.inf:
-        raise Refusal(
+        raise Malformed(
             f"A confidence is {reprlib.repr(confidence)}; it must be a finite number, 0 or more. "
-            "Pass logits through a sigmoid, or leave the confidence out."
+            "Pass logits through a sigmoid, or leave the confidence out.",
+            Mistake.CONFIDENCE,
         )
     return number
 
 
 def _reason(doubt: Doubt) -> str:
     if not isinstance(doubt.reason, str):
-        raise Refusal(f"A Doubt's reason is {reprlib.repr(doubt.reason)}; give a short text.")
+        raise Malformed(
+            f"A Doubt's reason is {reprlib.repr(doubt.reason)}; give a short text.", Mistake.DOUBT
+        )
     return plain_text(doubt.reason[:MAX_REASON])

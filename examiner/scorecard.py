@@ -46,6 +46,10 @@ class Failure(Record):
     cause: Literal["error", "malformed", "time", "memory", "output", "crash", "cannot_sit"]
     reason: str
     traceback: str = ""
+    mistake: str | None = None
+    """How the answer was malformed, such as "transposed"."""
+    shape: tuple[int, ...] = ()
+    """The array's, if that is what was wrong."""
 
 
 class GlassMarks(Record):

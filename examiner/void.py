@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from examiner.errors import Refusal, advised
+from examiner.errors import advised
+from examiner.mistakes import Malformed, Mistake
 from examiner.picture import Mask
 
 VOC_VOID = 224 + 256 * 224 + 256**2 * 192
@@ -31,9 +32,10 @@ def mask_values(
     inside = labels[labels != 0]
     values, zeros = np.unique(inside).tolist(), labels.size - inside.size
     if odd := [value for value in values[:1001] if value < -1 or value % 1 != 0]:
-        raise Refusal(
+        raise Malformed(
             f"A mask holds {odd[0]:g}. Threshold logits or probabilities (mask > 0.5); "
-            "in a label image, use 0 for no glass and whole numbers from 1."
+            "in a label image, use 0 for no glass and whole numbers from 1.",
+            Mistake.FRACTIONS,
         )
     for value in (value for value in VOIDS if value in values):
         others, void = [each for each in values if each != value], labels == value
@@ -44,11 +46,13 @@ def mask_values(
         if is_open and not declared and "0-is-background" not in (assume or ()):
             cause = "Most of it is 255 or white, so 0 may be a glass. Make 0 the background."
             advice = "Or add --assume 0-is-glass, or --assume 0-is-background."
-            raise Refusal(cause) if assume is None else advised(cause, advice)
+            raise Malformed(cause, Mistake.BACKGROUND) if assume is None else advised(cause, advice)
         if others and _surrounds(void, labels, declared):
             return others
     if -1 in values:
-        raise Refusal("A label image holds -1. Use 0 for no glass, and labels from 1.")
+        raise Malformed(
+            "A label image holds -1. Use 0 for no glass, and labels from 1.", Mistake.BACKGROUND
+        )
     return list(values)
 
 

@@ -12,13 +12,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from examiner.answers import Shape
 from examiner.contest.folder import PRACTICE, Attempt
-from examiner.contest.mistakes import mistake_in, shapes_in
 from examiner.display.card import Card
 from examiner.display.page import page_templates, worst_cards
 from examiner.display.verdict import verdicts_of
 from examiner.errors import Refusal, counted
 from examiner.exam.protocol import Exam
+from examiner.mistakes import Mistake
 from examiner.plugins.limits import Limits
 from examiner.plugins.loader import Fault
 from examiner.runs.saved import SavedRun
@@ -33,6 +34,7 @@ _CAUSES = {
     "crash": "its process ended",
     "cannot_sit": "it said that it cannot sit this exam",
 }
+_MISTAKES = {each.name.lower(): each.value for each in Mistake}
 _LIMITS = {"picture_s": "--time-limit", "load_s": "--load-limit", "memory_mb": "--memory-limit"}
 _NOT_A_SOLUTION = (
     "it must define find(picture), survey(pictures) or load(), and need no options or training"
@@ -71,13 +73,13 @@ def _command(attempt: Attempt, exam: Exam) -> str:
     return " ".join(words)
 
 
-def _practice_shapes(attempt: Attempt) -> tuple[str, str] | None:
+def _practice_shapes(attempt: Attempt) -> tuple[tuple[int, ...], Shape] | None:
     """A wrong shape and the right one. Numbers from the exam's own run could spell its answers."""
     with suppress(Refusal):
-        for marks in SavedRun(attempt.folder / PRACTICE).marks():
-            for failure in marks.failures:
-                if failure.cause == "malformed" and (shapes := shapes_in(failure.reason)):
-                    return shapes
+        for answers in SavedRun(attempt.folder / PRACTICE).answers():
+            for answer in answers.pictures:
+                if answer.failure and answer.failure.shape:
+                    return answer.failure.shape, answer.size
     return None
 
 
@@ -101,7 +103,7 @@ def _describe(failure: Failure | Fault, entry: Path) -> str:
     is_pythons = isinstance(known, type) and issubclass(known, BaseException)
     error = name if is_pythons else "an exception that is not one of Python's own"
     line = _line(failure.traceback, entry)
-    mistake = mistake_in(failure.reason) if failure.cause == "malformed" else None
+    mistake = _MISTAKES.get(failure.mistake or "")
     return (mistake or _CAUSES.get(failure.cause, error)) + (f", at line {line}" if line else "")
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from examiner.errors import CannotSit, Refusal, plain_text, unknown
+from examiner.mistakes import Malformed, Mistake
 from examiner.picture import Picture
 from examiner.returned import MAX_REASON, ReportRuns, read_returned
 
@@ -36,11 +37,13 @@ class Target(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """What went wrong in a solution; `cause` is one of a `Failure`'s."""
+    """What went wrong in a solution, with the fields of a `Failure`."""
 
     cause: str
     reason: str
     traceback: str = ""
+    mistake: str | None = None
+    shape: tuple[int, ...] = ()
 
 
 class Result(NamedTuple):
@@ -150,9 +153,10 @@ class Loaded:
         # Each is read as it comes, since a generator may fill the same buffer again.
         results = [_result(answer, shape) for shape, answer in zip(shapes, answers)]  # noqa: B905
         if (count := len(results) + sum(1 for _ in answers)) != len(shapes):
-            raise Refusal(
+            raise Malformed(
                 f"survey returned {count} answers for {len(shapes)} pictures. "
-                "Return one list of reports for each picture, in order."
+                "Return one list of reports for each picture, in order.",
+                Mistake.SURVEY,
             )
         return results
 
@@ -200,7 +204,10 @@ def _guarded(work: Callable[[], list[Result]], count: int) -> list[Result]:
 def fault_of(error: BaseException) -> Fault:
     if isinstance(error, Refusal):
         cause = "cannot_sit" if isinstance(error, CannotSit) else "malformed"
-        return Fault(cause, plain_text(str(error))[:MAX_FAULT_TEXT])
+        fault = Fault(cause, plain_text(str(error))[:MAX_FAULT_TEXT])
+        if isinstance(error, Malformed) and error.mistake:
+            return fault._replace(mistake=error.mistake.name.lower(), shape=error.shape)
+        return fault
     trace = traceback.TracebackException.from_exception(error)
     trace.stack = theirs(trace.stack)
     # A syntax error is printed as the line at fault, and only then by its name.

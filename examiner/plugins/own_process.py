@@ -35,6 +35,8 @@ _Words = Annotated[str, AfterValidator(lambda text: plain_text(text[:MAX_REASON]
 _Count = Annotated[int, Field(ge=0)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _FEW = Field(max_length=MAX_REPORTS, fail_fast=True)
+_Cause = Literal["error", "malformed", "memory", "cannot_sit"]
+_Shape = Annotated[tuple[Annotated[int, Field(ge=0, lt=1 << 63)], ...], _FEW]
 
 
 class Reply(BaseModel):
@@ -46,7 +48,7 @@ class Reply(BaseModel):
     cpu: Annotated[float, Field(ge=0, le=1e9)] = 0
     reports: Annotated[list[tuple[_Count, _Count, _Amount | None]], _FEW] = []
     doubts: Annotated[list[_Words], _FEW] = []
-    fault: tuple[Literal["error", "malformed", "memory", "cannot_sit"], _Text, _Text] | None = None
+    fault: tuple[_Cause, _Text, _Text, _Words | None, _Shape] | None = None
     is_last: bool = False
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import examiner
-from examiner.contest.mistakes import mistake_in
 from examiner.returned import read_returned
 
 SHAPE = (24, 32)
@@ -25,7 +24,7 @@ MASK = np.ones(SHAPE, bool)
         (type("at_431", (), {})(), "no array"),
         (MASK.astype(object), "Python objects"),
         (MASK.astype(str), "text"),
-        (np.zeros(SHAPE, [("at_431", "i4")]), "neither booleans nor numbers"),
+        (np.zeros(SHAPE, [("at_431", "i4")]), "neither booleans nor real numbers"),
         (MASK * 0.431, "fractions"),
         ({"masks": [], "scores": [1]}, "one mask each"),
         (examiner.Report(np.stack([MASK, MASK])), "several masks"),
@@ -38,8 +37,7 @@ MASK = np.ones(SHAPE, bool)
 def test_each_refusal_has_its_own_words(returned, words):
     with pytest.raises(examiner.Refusal) as refusal:
         read_returned(returned, SHAPE)
-    said = mistake_in(str(refusal.value))
-    assert words in said and "431" not in said
+    assert words in refusal.value.mistake.value
 
 
 @pytest.mark.slow
