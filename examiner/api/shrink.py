@@ -22,18 +22,21 @@ from examiner.options import (
     RunOptions,
     among,
     checked_options,
+    flag,
     no_progress,
 )
+from examiner.plugins.limits import Limits
 from examiner.plugins.solution import resolve
 from examiner.plugins.solver import Solver
 from examiner.ranking.comparable import describe_spans
 from examiner.runs.executor import Executor
+from examiner.runs.explained import explained
 from examiner.runs.request import Request, contract_for
 from examiner.runs.saved import SETTINGS, SavedRun
 from examiner.runs.shrink import Table, scene_of, smallest, tidied
 from examiner.runs.task import solver_for
 from examiner.scorecard import ArrangementMarks
-from examiner.scoring.causes import CAUSES, causes_of
+from examiner.scoring.causes import CAUSES, causes_of, depth_among
 from examiner.scoring.mark import Marker
 from examiner.settings import as_path
 from examiner.simulation.given import from_recipe
@@ -112,7 +115,8 @@ def shrink(
     checked_options({"arrangement": arrangement, "family": family})
     if cause not in (None, *CAUSES):
         raise unknown("cause", cause, CAUSES)
-    by_depth = "depth" in (saved.overview.causes or {})
+    saved = explained(saved, Executor(progress=progress, label="finding causes"))
+    by_depth = depth_among(saved.overview.causes)
     first = _chosen(saved, arrangement, family, cause, by_depth)
     recipe = next(each.recipe for each in saved.labels() if (each.family, each.number) == first.key)
     given = from_recipe((glass.truth for glass in first.glasses), recipe, str(saved.folder))
@@ -156,14 +160,14 @@ def shrink(
         stream.write(case.text())
     gone = end.without - start.without
     needed, not_needed = (tuple(sorted(map(start.describe, p))) for p in (end.parts(), gone))
-    options = [f"--option={key}={value}" for key, value in was.solution.options.items()]
-    again = ["examine", "run", "--solution", solver.solution.name, *options, "--layout", str(file)]
+    again = ["examine", "run", "--solution", solver.solution.name, *_options(saved)]
+    again += ["--layout", str(file)]
     again += ["--require", _requirement(marks := tried[end.without], cause, by_depth)]
     return Shrunk(file, name, cause, needed, not_needed, len(tried), marks, shlex.join(again))
 
 
 def _chosen(
-    run: SavedRun, number: int | None, family: str | None, cause: str | None, by_depth: bool
+    run: SavedRun, number: int | None, family: str | None, cause: str | None, by_depth: str | None
 ) -> ArrangementMarks:
     """The worst of those that fit."""
     fitting = (m for m in run.marks() if number in (None, m.number) and family in (None, m.family))
@@ -178,7 +182,9 @@ def _chosen(
     raise Refusal(f"The run has no {asked}. It holds {describe_spans(run.settings.exam)}.")
 
 
-def _lost(marks: ArrangementMarks, by_depth: bool, least: float = _LEAST_LOSS) -> dict[str, float]:
+def _lost(
+    marks: ArrangementMarks, by_depth: str | None, least: float = _LEAST_LOSS
+) -> dict[str, float]:
     """The share of the score that each of the solution's faults costs, the largest first."""
     shares = causes_of(marks.losses, by_depth, marks.stake or 1) or {}
     if marks.failures:  # even a picture in which no glass is due
@@ -190,14 +196,27 @@ def _signs(marks: ArrangementMarks, cause: str) -> set[object]:
     """What a suite would know it by, and so must stay: the sort of error, or a count."""
     if cause == "failed":
         return {(each.cause, *each.reason.partition(":")[0].split()[:1]) for each in marks.failures}
-    return {cause} if getattr(marks.counts, cause, 0) else set()
+    count = "false" if cause == "objects" and marks.taken_for_glasses else cause
+    return {count} if getattr(marks.counts, count, 0) else set()
 
 
-def _requirement(marks: ArrangementMarks, cause: str, by_depth: bool) -> str:
+def _requirement(marks: ArrangementMarks, cause: str, by_depth: str | None) -> str:
     """One that the case misses now, and meets once that cause is mended."""
-    if _signs(marks, cause):
-        return f"{'failures' if cause == 'failed' else cause}==0"
+    if signs := _signs(marks, cause):
+        return f"{'failures' if cause == 'failed' else signs.pop()}==0"
     return f"score>={marks.earnings / marks.stake + _lost(marks, by_depth, 0)[cause] / 2:.3f}"
+
+
+def _options(run: SavedRun) -> Iterator[str]:
+    """Those that the solution had, where they are not the usual. A limit may be what it breaks."""
+    usual, asked = Limits(), run.settings.request or {}
+    limits = {"time_limit": usual.picture_s, "load_limit": usual.load_s}
+    for name, default in (limits | {"memory_limit": usual.memory_mb}).items():
+        if asked.get(name) not in (None, default):
+            yield f"{flag(name)}={asked[name]:.10g}"
+    yield from [f"--python={asked['python']}"] if asked.get("python") else ()
+    yield from ["--sandbox"] if asked.get("sandbox") else ()
+    yield from (f"--option={key}={value}" for key, value in run.settings.solution.options.items())
 
 
 def _nothing_wrong(name: str, cause: str | None, did_in_run: bool) -> str:

@@ -87,16 +87,20 @@ def report(run: Folder) -> None:
     from examiner.display.text import printable
     from examiner.ranking.rank import make_table
     from examiner.runs.compare import entrants_of, runs_in
+    from examiner.runs.executor import Executor
+    from examiner.runs.explained import explained
 
     runs = runs_in([run])
     with console.progress_bar() as progress:
-        path, *_ = [save_report(each, progress) for each in runs]
+        executor = Executor(progress=progress, label="finding causes")
+        paths = [save_report(explained(each, executor), progress) for each in runs]
     if runs[0].folder not in (run, run.parent):
         try:
             table = make_table(entrants_of(runs), asked_together=True)
-        except Refusal as refusal:
-            raise Refusal(f"Each run's report is written, but no table. {refusal}") from None
-        path = run / FILES["html"]
-        save_table_file(path, written(table, refused_in(run), "html", run))
-    console.write(printable(str(path)) + "\n")
+        except Refusal as refusal:  # as for cases with contracts of their own
+            console.note(f"Each run has its report, but they make no table. {refusal}")
+        else:
+            paths = [run / FILES["html"]]
+            save_table_file(paths[0], written(table, refused_in(run), "html", run))
+    console.write("".join(f"{printable(str(path))}\n" for path in paths))
     console.note("Open it in a browser. It needs no network.")

@@ -14,7 +14,7 @@ from examiner.display.scorecard import (
 from examiner.display.text import fixed, literal, milliseconds, percent, table
 from examiner.runs.saved import Timing
 from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
-from examiner.scoring.causes import causes_of
+from examiner.scoring.causes import causes_of, depth_among
 from examiner.simulation.glass import UNKNOWN
 
 COLUMNS = {
@@ -55,7 +55,7 @@ def worst_first(marks: ArrangementMarks) -> tuple[float, int, float]:
 
 def causes_in(marks: ArrangementMarks, overview: Overview) -> dict[str, float]:
     """As shares of its own full score. The whole run decides whether the depth is to blame."""
-    return causes_of(marks.losses, "depth" in (overview.causes or ()), marks.stake) or {}
+    return causes_of(marks.losses, depth_among(overview.causes), marks.stake or 1) or {}
 
 
 def outlined_of(marks: ArrangementMarks) -> str:

@@ -21,7 +21,8 @@ from examiner.identity import ExamIdentity
 from examiner.picture import Mask, pixel_rays
 from examiner.runs.saved import SavedRun
 from examiner.scene import Key, Scene, View
-from examiner.scorecard import ArrangementMarks, GlassMarks, Overview
+from examiner.scorecard import RULES, ArrangementMarks, GlassMarks, Overview
+from examiner.scoring.causes import depth_among
 from examiner.scoring.mark import Marker
 from examiner.scoring.match import Match
 from examiner.scoring.samples import BASE_MM
@@ -113,7 +114,7 @@ def make_card(
             title = f"{masks.title}: " * (len(files) > 1) + files[each.station - 1]
             masks = masks._replace(title=title)
         panels.append([masks, *given(each.view, is_sensed(exam))])
-        if "depth" in causes:
+        if depth_among(causes):
             panels[-1].append(_readings(each))
     located = is_located(marks)
     unmeasured = {"height_error_mm": contract.reads_depth, "located_error_mm": not located}
@@ -133,7 +134,7 @@ def make_card(
     return Card(
         marks=marks,
         panels=[*panels, [_plan(scene, marks, exam)]] if scene.posed else panels,
-        rows=[_row(glass, marks, pictures, columns, "depth" in causes) for glass in marks.glasses],
+        rows=[_row(glass, marks, pictures, columns, overview) for glass in marks.glasses],
         faults={name: counts[name] for name in (*FAULTS, *RARE_FAULTS) if counts[name]},
         causes=causes,
         name=files[0] if len(files) == 1 else f"{marks.family} {marks.number}",
@@ -149,7 +150,7 @@ def _row(
     marks: ArrangementMarks,
     pictures: Sequence[Evidence],
     columns: Sequence[str],
-    by_depth: bool,
+    overview: Overview,
 ) -> Row:
     picture, close_up = pictures[_shown_at(glass) - 1], None
     if (fared := picture.fared(glass)).any():
@@ -160,7 +161,8 @@ def _row(
     result += [glass.pose] if glass.pose and glass.pose != "upright" else []
     figures = {COLUMNS[name]: measure_of(glass, name) for name in columns}
     remarks = [*remarks_on(glass, pictures, is_located(marks))]
-    remarks += why_it_lost(glass, pictures, by_depth) if marks.losses else ()
+    if marks.losses and overview.rules == RULES:  # or it may have lost by an older rule
+        remarks += why_it_lost(glass, pictures, bool(depth_among(causes_in(marks, overview))))
     return Row(glass, close_up, result, figures, " ".join(remarks))
 
 

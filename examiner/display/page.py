@@ -24,7 +24,7 @@ from examiner.migrate import is_unsealed_report
 from examiner.options import Progress, no_progress
 from examiner.runs.saved import SavedRun, exam_of
 from examiner.scorecard import RULES, ArrangementMarks
-from examiner.scoring.causes import CAUSES
+from examiner.scoring.causes import CAUSES, depth_among
 
 REPORT = "report.html"
 MOST_CARDS = 300
@@ -57,7 +57,7 @@ def report_page(run: SavedRun, progress: Progress = no_progress, brief: bool = F
         faults.update(card.faults.keys())
         causes.update(card.causes.keys())
         kinds.update([card.marks.kind, *(glass.kind for glass in card.marks.glasses)])
-        if "depth" in card.causes and not depth:
+        if depth_among(card.causes) and not depth:
             due = mode(glass.due_station for glass in card.marks.glasses if glass.due_station)
             depth = card.panels[due - 1][1:]
         progress("drawing cards", len(cards), wanted)

@@ -16,6 +16,7 @@ from examiner.errors import cannot_sit, counted
 from examiner.runs.saved import SavedRun
 from examiner.scorecard import Counts, FamilyMarks, Overview, Summary
 from examiner.scoring.causes import CAUSES
+from examiner.scoring.contract import Contract
 from examiner.scoring.figures import FIGURES
 from examiner.scoring.summary import BLOCK
 
@@ -26,9 +27,10 @@ _MEANINGS = {
     "floor": "what perfect masks get",
     "outlined": "its mask earned points",
     "found": "it has a mask, however poor",
-    "placed": "located within {} mm",
+    "placed": "located within {place_tolerance_mm:g} mm",
     "tables right": "all placed, and no place invented",
     "poses told": "of the located glasses; poses right: of those",
+    "merged": "a mask of which two glasses each have over {merged_share:.0%}",
     "split": "a glass with several masks",
     "fallback": "measured at a farther station",
     "coverage": "the share of a glass in its mask",
@@ -76,7 +78,7 @@ def figure_parts(overview: Overview) -> Iterator[RenderableType]:
     families = overview.families
     grids = _by(families, "kind"), _by(families, "pose"), _by_visibility(overview)
     yield ""
-    key = _key(figures := _beside_floor(families), overview.contract.place_tolerance_mm)
+    key = _key(figures := _beside_floor(families), overview.contract)
     yield from text.spaced([figures, key, *(grid for grid in grids if grid.rows)])
     if lines := list(_last_lines(overview)):
         yield ""
@@ -128,11 +130,11 @@ def _beside_floor(families: Mapping[str, FamilyMarks]) -> Table:
     return made
 
 
-def _key(figures: Table, tolerance_mm: float) -> Text:
+def _key(figures: Table, contract: Contract) -> Text:
     """The meaning of those of its words that a newcomer could not guess."""
     words = {str(label).split()[0] for label in figures.columns[0].cells} | {"floor"}
     key = [f"{word}: {meaning}" for word, meaning in _MEANINGS.items() if word.split()[0] in words]
-    return literal("; ".join(key).format(f"{tolerance_mm:g}") + ".", "dim")
+    return literal("; ".join(key).format(**vars(contract)) + ".", "dim")
 
 
 def _by(families: Mapping[str, FamilyMarks], what: str) -> Grid:

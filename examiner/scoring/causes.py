@@ -19,6 +19,7 @@ from examiner.scoring.samples import Sample
 
 CAUSES = {
     "depth": "Glass left out where its depth is missing or reads the table",
+    "maybe_depth": "Glasses missed, perhaps because their depth is missing or reads the table",
     "missed": "Glasses missed",
     "elsewhere": "Glasses missed at the nearest station, though found at another",
     "merged": "Glasses merged into one mask",
@@ -181,23 +182,29 @@ def added(one: Losses | None, other: Losses | None) -> Losses | None:
     return Losses.model_construct(None, **sums)
 
 
-def trusts_depth(losses: Losses, score: float | None) -> bool:
-    """Whether the masks fail where the depth does.
+def depth_cause(losses: Losses | None, score: float | None) -> str | None:
+    """The cause for what a whole run lost on bad depth. None if the depth is not to blame.
 
-    Masks made from colour hold a glass's bad readings as often as its good ones, and then the
-    depth is not to blame.
+    Masks made from colour hold a glass's bad readings as often as its good ones. Where there are
+    no masks, nothing shows whether the solution went by the depth at all.
     """
-    n = Counter(losses.readings)
-    holds_nothing = n["bad"] > n["bad_held"] == 0 and (score or 0) < 0.1
-    return holds_nothing or 2 * n["bad_held"] * n["good"] < n["good_held"] * n["bad"]
+    n = Counter(losses.readings if losses else {})
+    if 2 * n["bad_held"] * n["good"] < n["good_held"] * n["bad"]:
+        return "depth"
+    return "maybe_depth" if n["bad"] > n["bad_held"] == 0 and (score or 0) < 0.1 else None
 
 
-def causes_of(losses: Losses | None, by_depth: bool, stake: float = 1) -> Parts | None:
-    """Each cause's share of the stake, the largest first. `by_depth` is `trusts_depth`."""
+def depth_among(causes: Collection[str] | None) -> str | None:
+    """Which `depth_cause` gave, if any."""
+    return next((each for each in ("depth", "maybe_depth") if each in (causes or ())), None)
+
+
+def causes_of(losses: Losses | None, by_depth: str | None, stake: float = 1) -> Parts | None:
+    """Each cause's share of the stake, the largest first. `by_depth` is the run's `depth_cause`."""
     if losses is None:
         return None
     lost = Counter[str](losses.by_cause)
     if by_depth:
         lost.subtract(losses.on_bad_depth)
-        lost.update({"depth": math.fsum(losses.on_bad_depth.values())})
+        lost.update({by_depth: math.fsum(losses.on_bad_depth.values())})
     return {cause: part / stake for cause, part in lost.most_common() if part > 1e-9}

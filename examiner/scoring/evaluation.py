@@ -28,7 +28,7 @@ from examiner.scorecard import (
     Overview,
     SolutionIdentity,
 )
-from examiner.scoring.causes import added, causes_of, trusts_depth
+from examiner.scoring.causes import added, causes_of, depth_cause
 from examiner.scoring.coco import CocoPicture, CocoTally
 from examiner.scoring.contract import Contract, is_under
 from examiner.scoring.mark import Labels, Marker
@@ -141,7 +141,7 @@ class Evaluation:
         """Call it once, when every arrangement has been added."""
         overall = joined(family.marks for family in self._families.values()).summary()
         losses = reduce(added, (family.losses for family in self._families.values()))
-        by_depth = bool(losses and trusts_depth(losses, overall.score))
+        by_depth = depth_cause(losses, overall.score)
         families = {name: self._figures(f, by_depth) for name, f in self._families.items()}
         floor = joined(family.floor for family in self._families.values())
         overall_floor = floor.summary()
@@ -161,7 +161,7 @@ class Evaluation:
             families=families,
         ).model_copy(update={"notes": notes})  # validation would drop their types
 
-    def _figures(self, family: _FamilySums, by_depth: bool) -> FamilyMarks:
+    def _figures(self, family: _FamilySums, by_depth: str | None) -> FamilyMarks:
         own = family.marks.breakdown()
         return FamilyMarks(
             **vars(own),

@@ -105,6 +105,11 @@ class Requirement(NamedTuple):
         given, bound = found[1].lower(), float(found[3])
         counts = [option_name(name) for name in Counts.model_fields]
         count = option_name(given.removeprefix("counts."))
+        if given == "merged" and bound == 1:
+            raise Refusal(
+                f"--require is {text!r}, which could mean one mask or 100%. For the count write "
+                f"counts.merged{found[2]}1; for a share, give a number under 1."
+            )
         # found==1 asks for all of the glasses, and merged<=0.05 for a share of them.
         is_share = given in ("found", "outlined") or (given == "merged" and 0 < bound < 1)
         if count in counts and not is_share:

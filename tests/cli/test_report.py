@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from scipy.spatial import ConvexHull
 from examiner.display.paint import COLOURS
 from support.bop_scenes import write_scene
 from support.program import ABOVE_TABLE, examine, write
+from support.samples import SAMPLES
 
 ONE = ("--family", "crowded", "--arrangement", 10002)
 
@@ -141,3 +143,15 @@ def test_the_published_arrangement_as_rows_and_as_a_picture(tmp_path):
     pixels = np.asarray(Image.open(tmp_path / "card.png").convert("RGB"))
     lost, spilled = ((pixels == ImageColor.getrgb(COLOURS[n])).all(2) for n in ("lost", "spilled"))
     assert lost.sum() > 2000 > spilled.sum()  # the feet are lost; only the key and plan are red
+
+
+def test_an_older_run_gets_its_causes_from_its_masks_and_keeps_its_figures(tmp_path):
+    """Of a stake of 12, a failed picture costs 2, a stray on a bowl 1, and another stray 1."""
+    saved = {
+        f: f.read_bytes() for f in shutil.copytree(SAMPLES / "run-2", tmp_path / "run").iterdir()
+    }
+    examine("report", "run")
+    top = (tmp_path / "run/report.html").read_text(encoding="utf-8").partition("</header>")[0]
+    assert "<b>66.7</b> score" in top and 'href="#arrangements?cause=failed"' in top
+    assert re.findall(r"</i></td><td>(.*?)</td>", top) == ["16.7", "8.3", "8.3"]
+    assert all(file.read_bytes() == held for file, held in saved.items())

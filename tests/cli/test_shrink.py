@@ -1,6 +1,7 @@
 """`examine shrink`, the cases that it writes, and `--require` on counts."""
 
 import json
+import shlex
 import shutil
 
 import numpy as np
@@ -146,6 +147,7 @@ def test_cases_of_several_cells_and_a_secret_are_one_suite(tmp_path):
     runs = [examiner.open_run(f"suite/{name}/one") for name in ("mesh", "noisy", "plain+1")]
     marks = [each for run in runs for each in run.arrangements]
     assert all(same(*pair) for pair in zip(marks, (s.marks for s in shrunk.values()), strict=True))
+    assert "suite/noisy/one/report.html" in examine("report", "suite").stdout
     examine(*given, "--solution=floor", "--out=mended")
     with pytest.raises(examiner.Refusal, match=r"mesh\.json and .*noisy\.json differ"):
         examiner.run(as_one, layout="cases")
@@ -194,13 +196,28 @@ def test_what_cannot_be_shrunk_is_refused_and_nothing_is_written(tmp_path):
     assert (tmp_path / "mine.json").read_text() == "mine"
 
 
+@pytest.mark.slow
+def test_the_command_that_it_gives_fails_now_and_passes_once_mended(tmp_path):
+    """The case holds no glass, so a solution that is right has no score on it."""
+    bottle = {"kind": "bottle", "x_mm": 480, "y_mm": -260, "height_mm": 200, "width_mm": 60}
+    write(tmp_path / "table.json", json.dumps({"glasses": [], "others": [bottle]}))
+    examiner.run("blobs.py", layout="table.json", time_limit=45, **QUICK, out="run")
+    _, *command = shlex.split(examiner.shrink("run", "case.json").command)
+    assert "--time-limit=45" in command
+    examine(*command, status=3)
+    write(tmp_path / "blobs.py", "def find(picture):\n    return []")
+    examine(*command)
+
+
 def test_require_takes_any_count():
     counts = examiner.run(as_one, arrangement=10038, **QUICK, out="run").overall.counts
-    held = [f"merged=={counts.merged}", f"counts.found=={counts.found}", "put-out==4", "false<1"]
+    held = [f"counts.{name}=={getattr(counts, name)}" for name in ("merged", "found")]
+    held += ["put-out==4", "false<1", "merged<=2", "merged<0.5"]
     examine("show", "run", *(f"--require={each}" for each in held))
     for unmet in ("merged==0", "missed==0", "found==1", "invented==0"):
         assert (
             f"{unmet} does not hold" in examine("show", "run", "--require", unmet, status=3).stderr
         )
     assert "counts.found>=4" in examine("show", "run", "--require=found>=4", status=2).stderr
+    assert "counts.merged<=1" in examine("show", "run", "--require=merged<=1", status=2).stderr
     assert "is a count" in examine("show", "run", "--require=split<0.5", status=2).stderr

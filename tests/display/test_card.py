@@ -16,7 +16,7 @@ from examiner.display.card import make_card
 from examiner.display.paint import COLOURS
 from examiner.display.verdict import Verdict, worst_kind
 from examiner.scene import Observation
-from examiner.scorecard import Failure
+from examiner.scorecard import RULES, Failure
 from examiner.scoring.causes import added, causes_of
 from examiner.scoring.mark import Marker
 from examiner.scoring.summary import Entry, Tally
@@ -51,7 +51,7 @@ def card(painted, at, failed=None, **clauses):
 
 def overview(**clauses):
     exam = SimpleNamespace(cell=None)
-    return SimpleNamespace(contract=Contract(**clauses), exam=exam, causes={})
+    return SimpleNamespace(contract=Contract(**clauses), exam=exam, causes={}, rules=RULES)
 
 
 def verdict_on(*cases, **clauses):
@@ -65,7 +65,7 @@ def verdict_on(*cases, **clauses):
 def losses(*cases, **clauses):
     marks = [marked(*case, **clauses).marks for case in cases]
     summed = functools.reduce(added, (each.losses for each in marks))
-    return causes_of(summed, False, sum(each.stake for each in marks))
+    return causes_of(summed, None, sum(each.stake for each in marks))
 
 
 def observing(painted, observation):

@@ -74,6 +74,7 @@ def test_a_mixture_is_shared_as_each_fault_costs_alone():
         (partial(failing.trusting, over_mm=40), "depth"),
         (partial(failing.thin, pixels=4), "thin"),
         (lambda view: failing.glasses(view)[:1], "missed"),
+        (lambda view: [], "maybe_depth"),
     ],
 )
 def test_on_clear_glass_the_depth_is_blamed_only_by_masks_that_follow_it(answer, cause):
