@@ -95,4 +95,4 @@ def is_open(fit: Fit, masks: Sequence[MaskInPicture]) -> bool:
             raised = np.count_nonzero(mask.points[2] + eye[2] > _FLOOR_MM)
             is_read = raised > _READ * np.count_nonzero(mask.seen)
             votes.append(is_read and is_within and _FLOOR_MM < z < top[2] - _HOLLOW_MM)
-    return 2 * sum(votes) > len(votes)
+    return bool(2 * sum(votes) > len(votes))
