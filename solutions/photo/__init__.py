@@ -9,7 +9,6 @@ Colour = NDArray[np.uint8]
 
 THRESHOLD = 0.4
 """The least IoU expected of a mask that is reported. Chosen on drawn pictures."""
-EPOCHS = 7
 
 
 def is_photograph(picture: Picture) -> bool:

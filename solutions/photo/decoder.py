@@ -1,6 +1,6 @@
-"""From DINOv2's patches to glasses. A query starts on a patch, and gathers the rest of its glass.
+"""From a frozen backbone's patches to glasses. A query starts on a patch, and gathers the rest.
 
-It is kept small and reads no pixels: what it learnt of drawn pictures beyond DINOv2's features
+It is kept small and reads no pixels: what it learnt of drawn pictures beyond those features
 would not hold for photographs.
 """
 
@@ -111,7 +111,7 @@ class Decoder(nn.Module):
         coarse = functional.interpolate(rounds[-1][None], scale_factor=FINE, mode="bilinear")[0]
         details = functional.pixel_shuffle(self.details(tokens).permute(2, 0, 1)[None], FINE)[0]
         fine = (self.pick(queries) @ details.flatten(1)).reshape(coarse.shape)
-        # What a mask is of, is judged from DINOv2's last features alone: they carry over best.
+        # What a mask is of, is judged from the last features alone: they carry over best.
         weights = share * share / ((share * share).sum(1, keepdim=True) + 1e-3)
         is_glass = self.is_glass(self.drop(weights @ patches[1].flatten(0, 1)))
         size = share.sum(1, keepdim=True) + 1

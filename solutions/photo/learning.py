@@ -1,8 +1,10 @@
-"""Training the decoder. DINOv2 reads each picture once, and its features are kept on disk."""
+"""Training the decoder. A frozen backbone reads each picture once, and its features are kept."""
 
+import math
 import zlib
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,18 +17,23 @@ from ..pretrained.fitting import Tensors, Training
 from . import colour_of
 from .decoder import Decoder
 from .lessons import loss_of, middles_of, views
-from .patches import Patches
 
 PICTURES_A_STEP, CHECKPOINT_STEPS = 3, 100
+_LEAST_STEPS = 600
 _PARTS = ("patches", "ids", "middles")
 
 
-def fit(examples: Examples, folder: Path, backbone: Patches, epochs: int, seed: int = 0) -> Decoder:
-    """It goes on from the checkpoint if there is one, and takes the very same steps."""
+def usual_epochs(examples: Examples) -> int:
+    """Six, or more if a few pictures would not give the decoder the steps that it needs."""
+    return max(6, math.ceil(_LEAST_STEPS * PICTURES_A_STEP / len(examples)))
+
+
+def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int = 0) -> Decoder:
+    """`backbone` is like `Patches`. A resumed training takes the very same steps."""
     training = Training(examples, folder, "photo", backbone.signature, epochs, seed)
     training.cache("Reading the photographs", partial(lesson, backbone))
     torch.manual_seed(seed)
-    decoder = Decoder(backbone.channels).to(device := backbone.model.device)
+    decoder = Decoder(backbone.channels).to(device := next(backbone.parameters()).device)
     optimiser = Optimiser(decoder)
     state, done = dict(decoder.named_parameters()) | optimiser.state, 0
     if (checkpoint := training.folder / "state.safetensors").exists():
@@ -43,7 +50,7 @@ def fit(examples: Examples, folder: Path, backbone: Patches, epochs: int, seed: 
             for kept in map(training.cached, batches[step].tolist())
             for number in range(len(kept) // len(_PARTS))
         ]
-        torch.stack(losses).mean().backward()
+        torch.stack(losses).mean().backward()  # type: ignore[no-untyped-call]
         optimiser.step(step, min((step + 1) / (0.04 * steps), 1 - step / steps))
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
             saved.write(checkpoint, state, steps=step + 1)
@@ -51,8 +58,8 @@ def fit(examples: Examples, folder: Path, backbone: Patches, epochs: int, seed: 
     return decoder.eval()
 
 
-def lesson(backbone: Patches, example: Example) -> Tensors:
-    colour, device, tensors = colour_of(example.picture), backbone.model.device, {}
+def lesson(backbone: Any, example: Example) -> Tensors:
+    colour, device, tensors = colour_of(example.picture), next(backbone.parameters()).device, {}
     random = np.random.default_rng(zlib.crc32(colour.tobytes()))
     seen = views(colour, example.ids, lambda i: backbone(torch.tensor(i, device=device)), random)
     for number, (patches, ids) in enumerate(seen):

@@ -33,7 +33,7 @@ def views(
 
     def view(window: Window, patches: int = CLOSE_PATCHES) -> tuple[Tensor, Ids]:
         image = in_patches(colour[window], patches)
-        size = [side // PATCH_PX * FINE for side in image.shape[1::-1]]
+        size = image.shape[1] // PATCH_PX * FINE, image.shape[0] // PATCH_PX * FINE
         answer = cv2.resize(ids[window], size, interpolation=cv2.INTER_NEAREST_EXACT)
         return read(image), np.asarray(answer, np.uint8)
 
@@ -49,7 +49,7 @@ def views(
 def _lookalike(patches: Tensor, ids: Ids) -> NDArray[np.float64]:
     """The place away from all glasses that is most like them, as shares of the picture's sides."""
     meaning, glass = patches[1].cpu().numpy(), ids[FINE // 2 :: FINE, FINE // 2 :: FINE] > 0
-    likeness = cv2.blur(meaning @ meaning[glass].sum(0), (2, 2))
+    likeness = np.asarray(cv2.blur(meaning @ meaning[glass].sum(0), (2, 2)), np.float32)
     likeness[cv2.dilate(glass.astype(np.uint8), np.ones((7, 7))) > 0] = -np.inf
     return np.asarray(np.unravel_index(likeness.argmax(), glass.shape)) / glass.shape
 

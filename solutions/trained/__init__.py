@@ -19,7 +19,7 @@ STEPS = 10_000
 """Of the three networks together."""
 TRAINING_COUNT = 280
 TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
-TRAINING_PHOTOGRAPHS = 1000
+TRAINING_PHOTOGRAPHS = 900
 TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
 
 
@@ -40,7 +40,7 @@ def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = STEPS
             f"The extent is {examples.extent!r}, but trained learns visible pixels only. "
             "Train it with the extent 'visible'."
         )
-    needs = ("torch", "onnx", "safetensors", "transformers")
+    needs = ["torch", "onnx", "safetensors"] + ["timm"] * bool(len(examples.only(photographs=True)))
     if missing := [name for name in needs if not find_spec(name)]:
         raise Refusal(
             f"Training needs {', '.join(missing)}. "

@@ -1,10 +1,10 @@
 """Writing the trained networks as ONNX."""
 
 import io
-import logging
 import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
@@ -33,20 +33,20 @@ def export(network: nn.Module, path: Path) -> None:
 
 
 def export_photo(network: nn.Module, path: Path) -> None:
-    """In 8 bits, which is a quarter of the size, and quicker."""
-    from onnxruntime.quantization import quantize_dynamic
-
+    """The convolutions' weights are kept in 8 bits, with a scale for each channel."""
     image = torch.zeros(7 * PATCH_PX, 9 * PATCH_PX, 3, dtype=torch.uint8)
     model = _traced(network, {"image": (image, {0: "rows", 1: "columns"})})
-    backbone = [node.name for node in model.graph.node if "/layer." in node.name]
-    logging.disable(logging.WARNING)  # it advises a step that this graph does not need
-    try:
-        # The full range overflows on processors without VNNI.
-        quantize_dynamic(
-            model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_quantize=backbone
-        )
-    finally:
-        logging.disable(logging.NOTSET)
+    graph, helper = model.graph, onnx.numpy_helper
+    # Depthwise kernels are small, and suffer most from rounding.
+    for weights in [each for each in graph.initializer if each.dims[2:] == [1, 1]]:
+        values, name = helper.to_array(weights), weights.name
+        scale = np.abs(values).max(axis=(1, 2, 3)) / 127 + np.float32(1e-12)
+        stored = np.rint(values / scale[:, None, None, None]).astype(np.int8)
+        weights.CopyFrom(helper.from_array(stored, f"{name} stored"))
+        graph.initializer.append(helper.from_array(scale, f"{name} scale"))
+        inputs = [f"{name} stored", f"{name} scale"]
+        graph.node.insert(0, onnx.helper.make_node("DequantizeLinear", inputs, [name], axis=0))
+    path.write_bytes(model.SerializeToString())
 
 
 def _traced(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:

@@ -1,6 +1,5 @@
 """Choosing the networks that suit a picture."""
 
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +17,17 @@ from .running import Network
 _SURE = 0.8
 _SOLID = 0.8
 """Depth shows less than this share of a clear glass standing above the table."""
-_PATCHES, _CLOSE_LOOKS = 1100, 6
-"""Of a photograph. Few, since this is the quick solution."""
+_PATCHES, _CLOSE_LOOKS = 1600, 12
 
 
 class Finder:
     """Weights hold those networks that their training had pictures for."""
 
     def __init__(self, folder: Path) -> None:
-        self._photo_path = folder / "photo.onnx"
+        self._photo = Network(path) if (path := folder / "photo.onnx").exists() else None
         self._colour = Network(path) if (path := folder / "colour.onnx").exists() else None
         self._for_depth: tuple[Network, Network] | None = None
-        if not (self._colour or self._photo_path.exists()) or any(
+        if not (self._colour or self._photo) or any(
             (folder / name).exists() for name in ("votes.onnx", "depth.onnx")
         ):
             votes = Network(folder / "votes.onnx")
@@ -40,7 +38,7 @@ class Finder:
 
     def find(self, picture: Picture) -> list[Report]:
         has_nothing_else = picture.colour is not None and not (self._colour or self._for_depth)
-        if (is_photograph(picture) or has_nothing_else) and self._photo_path.exists():
+        if (is_photograph(picture) or has_nothing_else) and self._photo:
             return find_glasses(colour_of(picture), self._look, _PATCHES, _CLOSE_LOOKS)
         if picture.colour is None or not self._colour:
             if not picture.has_depth and picture.grey.min() < picture.grey.max():
@@ -61,12 +59,8 @@ class Finder:
         surely_clear = sum(each.mask.sum() for each in rest if (each.confidence or 0) > _SURE)
         return rest if 2 * surely_clear > taken.sum() else solid + rest
 
-    @cached_property
-    def _photo(self) -> Network:
-        """It is twenty times the others' size, so it is opened only for a photograph."""
-        return Network(self._photo_path)
-
     def _look(self, image: Colour) -> tuple[Floats, Floats]:
+        assert self._photo
         odds, qualities = self._photo.run(image=image)
         return odds, qualities
 

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
     from examiner import Examples
 
-    from .finder import Finder
+    from ..pretrained.parts import Parts
 
 NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
 TRAINING_COUNT = 28
 TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
-TRAINING_PHOTOGRAPHS = 1000
+TRAINING_PHOTOGRAPHS = 900
 FILE, PHOTO_FILE = "decoder.safetensors", "photo.safetensors"
 EPOCHS = 14
 EXTENTS = ("visible", "whole")
@@ -35,7 +35,7 @@ def load(
     name_asserted: bool = True,
     threshold: float | None = None,
     precision: str = "auto",
-) -> "Finder":
+) -> "Parts":
     options.one_of("extent", extent, EXTENTS)
     if threshold is not None:
         options.share("threshold", threshold)
@@ -46,15 +46,14 @@ def load(
             "Give true, or give false together with --option extent=whole."
         )
     training = "transformer" if extent == "visible" else "transformer --option extent=whole"
-    is_for_photographs = weights and (Path(weights) / PHOTO_FILE).is_file()
-    folder = options.weights_file(
-        weights, PHOTO_FILE if is_for_photographs else FILE, training
-    ).parent
+    folder = options.weights_file(weights, FILE, training, PHOTO_FILE).parent
     from ..pretrained.hub import hardware
     from .cloud import Backbone
-    from .finder import Finder
+    from .finder import parts_in
 
-    return Finder(folder, Backbone(backbone, hardware(precision)), threshold, extent, name_asserted)
+    return parts_in(
+        folder, Backbone(backbone, hardware(precision)), threshold, extent, name_asserted
+    )
 
 
 def train(
@@ -71,7 +70,6 @@ def train(
     photographs, rest = examples.only(photographs=True), examples.only(photographs=False)
     if examples.extent == "whole" and not len(rest):
         raise Refusal("Whole silhouettes are learnt from depth, and these pictures have none.")
-    from ..photo import EPOCHS as PHOTO_EPOCHS
     from ..photo import learning as photo
     from ..pretrained import saved
     from ..pretrained.hub import hardware
@@ -88,4 +86,5 @@ def train(
     if len(rest):
         write(FILE, fit(rest, folder, frozen, epochs or EPOCHS))
     if len(photographs) and examples.extent == "visible":
-        write(PHOTO_FILE, photo.fit(photographs, folder, frozen, epochs or PHOTO_EPOCHS))
+        epochs = epochs or photo.usual_epochs(photographs)
+        write(PHOTO_FILE, photo.fit(photographs, folder, frozen, epochs))

@@ -1,5 +1,7 @@
 """Reading photographs: the two looks, the shipped decoder, and its training."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -71,38 +73,55 @@ def test_a_black_and_white_photograph_is_read_too(photograph):
     assert np.median(best_ious(reports, photograph.labels)) > 0.6
 
 
-@pytest.mark.extras
-def test_a_training_resumes_to_the_same_decoder_which_onnx_runs_alike(tmp_path, monkeypatch):
-    learning, cell = part("photo.learning"), examiner.Cell(camera={"width": 240, "height": 180})
-    monkeypatch.setattr(learning, "CHECKPOINT_STEPS", 20)
+@pytest.fixture
+def one_photograph(monkeypatch):
     monkeypatch.setattr(part("photo.lessons"), "WHOLE_PATCHES", (200, 201))
-    examples = examiner.training(condition="room", arrangement=9001, cell=cell)
-    epochs, seen = 300, []
-    part("transformer").train(examples, tmp_path / "torch", epochs=epochs)
+    cell = examiner.Cell(camera={"width": 240, "height": 180})
+    return examiner.training(condition="room", arrangement=9001, cell=cell)
+
+
+@pytest.mark.extras
+def test_a_short_training_learns_its_photograph(tmp_path, monkeypatch, one_photograph):
+    monkeypatch.setattr(part("transformer.finder"), "_PATCHES", 200)
+    part("transformer").train(one_photograph, tmp_path, epochs=300)
+    solution = part("transformer").load(str(tmp_path), precision="float32")
+    [given] = one_photograph
+    assert max(best_ious(solution.find(given.picture), given.labels)) > 0.7
+    with pytest.raises(examiner.CannotSit, match="this picture has no colour"):
+        solution.find(example().picture)
+
+
+@pytest.mark.extras
+def test_a_broken_off_training_resumes_to_the_same_network(tmp_path, monkeypatch, one_photograph):
+    monkeypatch.setattr(part("photo.learning"), "CHECKPOINT_STEPS", 2)
+    train, seen = partial(part("trained").train, one_photograph, steps=100), []
+    train(tmp_path / "straight")
 
     def break_off(task, done, total):
-        seen.extend([done] * task.startswith("Training"))
-        if seen == [*range(1, 26)]:
-            seen.append(0)
-            raise InterruptedError
+        if task.startswith("Training"):
+            seen.append(done)
+            if seen == [1, 2, 3]:
+                raise InterruptedError
 
-    examples.progress = break_off
-    steps = epochs * part("trained").STEPS // part("photo").EPOCHS + 1
+    one_photograph.progress = break_off
     with pytest.raises(InterruptedError):
-        part("trained").train(examples, tmp_path / "onnx", steps=steps)
-    part("trained").train(examples, tmp_path / "onnx", steps=steps)
-    assert seen == [*range(1, 26), 0, *range(21, 101)]
-    straight, resumed = (next(tmp_path.glob(f"{n}/**/state.*")) for n in ("torch", "onnx"))
-    read = part("pretrained.saved").read
-    assert all((value == read(resumed)[0][key]).all() for key, value in read(straight)[0].items())
+        train(tmp_path / "resumed")
+    train(tmp_path / "resumed")
+    assert seen == [1, 2, 3, 3, 4, 5, 6]
+    written = (tmp_path / "resumed" / "photo.onnx").read_bytes()
+    assert written == (tmp_path / "straight" / "photo.onnx").read_bytes()
+    assert b".py" not in written
+    with pytest.raises(examiner.CannotSit, match="this picture has no colour"):
+        part("trained").load(str(tmp_path / "resumed")).find(example().picture)
 
-    monkeypatch.setattr(part("trained.finder"), "_PATCHES", 200)
-    monkeypatch.setattr(part("transformer.finder"), "_PATCHES", 200)
-    picture = examples[0].picture
-    by_onnx = part("trained").load(str(tmp_path / "onnx"))
-    by_torch = part("transformer").load(str(tmp_path / "torch"), precision="float32")
-    assert max(best_ious(answer := by_torch.find(picture), examples[0].labels)) > 0.7
-    assert max(best_ious(by_onnx.find(picture), answer)) > 0.9
-    for solution in (by_onnx, by_torch):
-        with pytest.raises(examiner.CannotSit, match="this picture has no colour"):
-            solution.find(example().picture)
+
+@pytest.mark.extras
+def test_the_backbone_in_8_bits_agrees_with_torch_at_another_size(tmp_path, photograph):
+    import torch
+
+    backbone, image = part("trained.backbone").Backbone(), photograph.picture.colour[:210, :322]
+    part("trained.export").export_photo(backbone, tmp_path / "photo.onnx")
+    [made] = part("trained.running").Network(tmp_path / "photo.onnx").run(image=image.copy())
+    assert made.shape == (2, 15, 23, backbone.channels)
+    for ours, own in zip(made, backbone(torch.tensor(image)), strict=True):
+        assert np.corrcoef(ours.ravel(), own.ravel())[0, 1] > 0.98
