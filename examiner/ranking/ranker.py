@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from examiner.errors import cannot_sit
 from examiner.ranking import Estimate, Gap
 from examiner.ranking.bootstrap import Bootstrap, Statistic, Values, interval, median, ratio
 from examiner.ranking.comparable import Layout
@@ -45,7 +46,13 @@ class Ranker:
         self.bootstrap = Bootstrap([key.family for key in keys], kinds.tolist(), tables, groups)
         blocks = _blocks(keys) if len(set(groups)) == 1 else []
         self.blocks = len(blocks)
-        cells = [(*cell, name) for cell in parts for name in figures]
+        # One that did not sit made no mistakes, and must not come first for that.
+        cells = [
+            (row, n, name)
+            for row, n in parts
+            for name in figures
+            if FIGURES[name].high_is_good or not cannot_sit(layout.rows[row][n].notes)
+        ]
         statistics = [_statistic(parts[row, n], FIGURES[name], at) for row, n, name in cells]
         measured = [self.bootstrap.measure(statistics, b) for b in (range(len(keys)), *blocks)]
         # Each column by its own factor: eight photographs are no surer beside 200 drawn tables.

@@ -85,6 +85,11 @@ def test_it_scores_0_in_a_table_with_the_reason_in_every_form(home):
     assert "Against the pictures, exact puts rules over bright.py." in printed
     assert "exact" in examine(*command, "--resume=t").stdout
     examine("show", "t/photos/rules", "--require=merged==0", status=3)
+    by_mistakes = json.loads(examine("compare", "t", "--by=merged", "--json").stdout)["choices"]
+    assert [(row["name"], row["rank"]) for row in by_mistakes[:2]] == [
+        ("bright.py", 1),
+        ("rules", None),
+    ]
 
 
 @pytest.mark.slow
