@@ -36,7 +36,7 @@ def cell(file: File = None, condition: Condition = None, figure: Figure = None) 
     from examiner.exam.coverage import coverage_of, sample_scene
 
     chosen = cell_under(condition, file)
-    if getattr(chosen.sensor, "hand_held", False):
+    if chosen.sensor.is_hand_held:
         raise Refusal(
             "This cell's camera is hand-held, and somewhere else for each arrangement, so it has "
             "no coverage. To see its pictures, use `examine export`."

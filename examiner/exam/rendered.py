@@ -96,7 +96,7 @@ class RenderedExam:
             others=(*(other.kind for other in others), *added),
             zone_mm=(cell.zone.x_mm, cell.zone.y_mm),
             recipe=recipe if others or origin or cell.is_random else None,
-            hand_held=cell.sensor.lays_table,
+            hand_held=cell.sensor.is_hand_held,
         )
 
     def copy_to(self, folder: Path) -> None:

@@ -254,6 +254,8 @@ def as_cell(cell: Cell | AnyPath | None, under: dict[str, Any] | None = None) ->
         return Cell(**under or {})
     if not isinstance(cell, Cell):
         values = with_meshes_read(read_toml(cell), Path(cell).parent)
+        # A preset's size is the file's own, and so wins over the condition's.
+        values = _own(_with_preset(values), values_of(standard_cell()), values)
         return checked(Cell, _overlay(under or {}, values), f"Cell file {cell}")
     if not under:
         return cell

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import examiner
+from examiner.exam.choose import choose_exam
+from examiner.plugins.weights import weights_notes
 from support.program import examine, write
 
 LEARNER = """
@@ -67,6 +69,21 @@ def test_weights_from_another_cell_or_from_this_very_exam_get_a_warning():
     assert "arrangements that are in this exam" in by_file.notes[0]
     other = examiner.Cell(camera={"fov_rad": 1})
     assert "another cell" in examiner.run("mine.py", cell=other, **mine).notes[0]
+
+
+def test_a_room_is_not_another_cell_for_having_its_own_camera():
+    write(Path("idle.py"), "def train(examples, folder): pass\ndef load(weights): return print")
+    examine("train", "--solution=idle.py", "--count=1", "--condition=exact", "--condition=room")
+    weights = Path("idle-weights")
+
+    def notes(condition, number, **cell):
+        exam = choose_exam(condition=condition, arrangement=number, cell=examiner.Cell(**cell))
+        return " ".join(weights_notes(weights, exam))
+
+    assert not notes("room", 10000)
+    assert "arrangements that are in this exam" in notes("room", 0)
+    assert notes("dining", 10000) == "The weights were not trained under the condition dining."
+    assert "another cell" in notes("room", 10000, zone={"x_mm": [300, 640]})
 
 
 def test_it_resumes_only_the_same_training_and_never_overwrites(tmp_path, monkeypatch):

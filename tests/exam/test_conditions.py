@@ -103,7 +103,8 @@ def test_the_printed_cell_is_the_condition(tmp_path, condition):
     assert list(tomllib.loads(text)["look"]) == list(Look.model_fields)
     identity = choose_exam(condition=condition).identity
     assert identity.condition == condition
-    assert [span.family for span in identity.arrangements] == ["ordinary", "packed"]
+    families = ["service"] if condition in ("room", "dining") else ["ordinary", "packed"]
+    assert [span.family for span in identity.arrangements] == families
     assert ExamIdentity.model_validate_json(identity.model_dump_json()) == identity
 
 

@@ -97,6 +97,26 @@ def test_a_fixed_rig_keeps_its_stations():
     assert np.allclose(table.views[0].camera.pose, Cell(stations=stations).cameras()[0].pose)
 
 
+def test_a_fixed_rig_misses_the_glasses_that_it_does_not_show():
+    stations = [{"position_mm": [100, -260, 400], "look_at_mm": [-300, -260, 0]}]
+    cell = Cell(camera=SMALL, stations=stations, sensor={"model": "photo", "hand_held": False})
+    card = examiner.run("floor", condition="room", family="ordinary", count=1, cell=cell)
+    assert card.overall.counts.missed == card.overall.counts.put_out > 0
+
+
+def test_the_notes_say_that_a_hand_held_camera_leaves_the_stations_idle():
+    assert not choose_exam(condition="dining", count=1).notes
+    cell = Cell(stations=[{"position_mm": [400, -200, 500]}])
+    assert "only their number" in choose_exam(condition="dining", count=1, cell=cell).notes[0]
+
+
+def test_a_preset_keeps_its_size_in_a_file_as_in_python(tmp_path):
+    file = write(tmp_path / "c.toml", '[camera]\npreset = "d435"')
+    for cell in (file, Cell(camera={"preset": "d435"})):
+        exam = choose_exam(condition="room", count=1, cell=cell)
+        assert (exam.cell.shape, exam.cell.camera.depth, exam.notes) == ((480, 848), False, ())
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("glasses", [[], [PINT | {"x_mm": 90_000, "y_mm": 0}]])
 def test_a_layout_by_hand_may_be_empty_or_far_away_and_have_other_objects(tmp_path, glasses):

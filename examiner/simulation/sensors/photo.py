@@ -28,6 +28,10 @@ class Photo(Traced):
     heeds = ()
     lays_table = True
 
+    @property
+    def is_hand_held(self) -> bool:
+        return self.hand_held
+
     def views(self, table: Tabletop, stations: Sequence[int]) -> tuple[list[View], tuple[str, ...]]:
         self.require()
         from examiner.simulation.room import photograph
