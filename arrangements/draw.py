@@ -12,7 +12,7 @@ import numpy as np
 from examiner.errors import Refusal, reading
 from examiner.simulation.cell import Cell
 from examiner.simulation.forms import AROUND, Doubles, air_mm, outline
-from examiner.simulation.glass import HIGHEST_STACK_MM, Glass, Layout, Pose, stacked
+from examiner.simulation.glass import Glass, Layout, Pose, posed
 
 T = TypeVar("T")
 Place = tuple[float, float]
@@ -86,15 +86,10 @@ class Draw:
 
     def posed(self, glass: Glass, pose: Pose, most: int = 3) -> Unplaced:
         """At any turn. A stack is of two glasses, or up to `most`."""
-        with reading(f"kinds {glass.kind} poses"):
-            glass.require(pose)
         count = self.one_of(range(2, most + 1)) if pose == "stacked" else 1
         turns = [round(self.between(0, 360), 1) for _ in range(count)]
-        glasses = tuple(glass.model_copy(update={"pose": pose, "turn_deg": t}) for t in turns)
-        if pose != "stacked":
-            return Unplaced(glasses)
-        stack = stacked(glasses)
-        return Unplaced(stack if stack[-1].top_mm <= HIGHEST_STACK_MM else stack[:2])
+        with reading(f"kinds {glass.kind} poses"):
+            return Unplaced(posed(glass, pose, turns))
 
     def strew(
         self, family: str, some: Callable[[], list[Unplaced]], gap_mm: float, apart_mm: float = 0

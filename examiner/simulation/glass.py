@@ -212,6 +212,16 @@ def _heights(glass: Glass, steps: int) -> Doubles:
     return np.concatenate([[0], foot * even, [stem], stem + (top - stem) * even**2])
 
 
+def posed(glass: Glass, pose: Pose, turns_deg: Sequence[float] = (0, 0, 0)) -> Layout:
+    """The glass at the first turn; or a stack of two or three like it, one for each turn."""
+    glass.require(pose)
+    glasses = [glass.model_copy(update={"pose": pose, "turn_deg": turn}) for turn in turns_deg]
+    if pose != "stacked":
+        return (glasses[0],)
+    stack = stacked(glasses)
+    return stack if stack[-1].top_mm <= HIGHEST_STACK_MM else stack[:2]
+
+
 def stacked(glasses: Sequence[Glass]) -> Layout:
     """The glasses, each let down into those before it until it touches. One alone is upright."""
     if len(glasses) == 1:

@@ -15,10 +15,12 @@ import trimesh
 import examiner
 from examiner import Cell, Refusal
 from examiner.exam.choose import choose_exam
+from examiner.exam.coverage import WHOLE, coverage_of
 from examiner.identity import fingerprint
 from examiner.scene import Key
 from examiner.simulation.given import Given
 from examiner.simulation.glassware import BUILT_IN
+from examiner.simulation.render import render
 from examiner.simulation.tracer.solids import Medium, Mesh, Solid, hollow
 from support.mugs import turned
 from support.program import examine, write
@@ -216,6 +218,21 @@ def test_glasses_may_overlap_from_above_where_they_do_not_touch(tmp_path):
 def test_a_kind_with_no_one_shape_is_refused(kind, message):
     with pytest.raises(Refusal, match=re.escape(message)):
         Cell(kinds={"mine": kind})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pose", ["upright", "lying"])
+def test_a_cells_coverage_takes_in_the_handle_and_the_pose(pose):
+    kinds = {"beer_mug": {"height_mm": 150, "poses": [pose]}}
+    line = {"x_mm": [480, 480], "y_mm": [-260, -130]}
+    cell = Cell(kinds=kinds, zone=line, stations=[{"position_mm": [480, -260, 450]}])
+    whole = (coverage_of(cell, "beer_mug").states[0] == WHOLE).sum()
+    [camera], edges = cell.cameras(), []
+    for step in (whole - 2, whole + 2):
+        entry = MUG | {"y_mm": -260 + 130 / 40 * (step + 0.5), "pose": pose}
+        turns = [placed(entry | {"turn_deg": turn}) for turn in range(0, 360, 30)]
+        edges.append(any(render(each, camera, cell.shape).ids[:, 0].any() for each in turns))
+    assert edges == [False, True]
 
 
 def test_a_wrong_pose_is_the_only_fault_named():
