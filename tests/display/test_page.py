@@ -86,7 +86,7 @@ def test_a_run_of_format_1_shows_nothing_of_the_marks_that_it_lacks():
     words = re.sub(r"<(style|script)>.*?</\1>|<[^>]*>", " ", report, flags=re.DOTALL).lower()
     assert len(cards(report)) == 2
     lacking = ("stray", "placed", "right", "without a place", "too far", "height", "picture took")
-    assert "saved without the causes" in words and "points lost, and why" not in words
+    assert "points lost, and why" not in words  # `examine report` works them out first
     assert "under older rules" in words and "outlined" not in words
     assert [each for each in lacking if each in words] == []
 
