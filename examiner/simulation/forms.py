@@ -105,10 +105,14 @@ class Form:
 
     @property
     def is_tumbler(self) -> bool:
-        """Whether it has a hollow, and neither stem nor handle."""
-        body, widest, hollow = self.radii
+        """Whether it has a hollow with a round rim, and neither stem nor handle.
+
+        Only such a glass sinks equally far into another at any turn.
+        """
+        body, widest, hollow = (each[1:-1] for each in self.radii)  # a scan's ends are uneven
         has_handle = (widest > 1.45 * body + 1).any()  # a square's corner is 1.41 of its side
-        return bool(hollow[-2] and not has_handle and "stem_mm" not in self.proportions)
+        is_round = hollow[-1] and widest[-1] < 1.015 * body[-1]
+        return bool(is_round and not has_handle and "stem_mm" not in self.proportions)
 
 
 def _rim_mm(solid: Triangles, top_mm: float) -> float:

@@ -34,7 +34,7 @@ _STEEPEST = math.sin(math.radians(60))
 _WHY_NOT = {
     "inverted": "its rim is not level, or something rises above it",
     "lying": "it would not stay on its side",
-    "stacked": "only a hollow glass with a level rim and no stem or handle can",
+    "stacked": "only a hollow glass with a round, level rim and no stem or handle can",
 }
 _UNSAID = {"height_mm": 0, "width_mm": 0, "base": 0, "pose": "upright", "turn_deg": 0, "lift_mm": 0}
 

@@ -98,6 +98,19 @@ def test_handles_that_rise_above_the_rim_are_no_part_of_its_sizes(tmp_path, side
         placed(entry | {"pose": "inverted"}, kinds=kinds)
 
 
+def test_a_rough_round_tumbler_is_stacked_and_a_square_one_which_would_float_is_not(tmp_path):
+    def stack(mesh):
+        mesh.export(file := tmp_path / "glass.stl")
+        entry = {"kind": "mine", **AT, "pose": "stacked"}
+        return placed(entry, entry, kinds={"mine": {"mesh": file}})
+
+    rough = turned(sides=48)
+    rough.vertices[:, 2] += np.random.default_rng(0).uniform(-0.1, 0.1, len(rough.vertices))
+    assert stack(rough)[1].lift_mm == pytest.approx(66.7, abs=1.5)  # its radius is 36 at 33.3 up
+    with pytest.raises(Refusal, match="cannot be stacked: only a hollow glass with a round"):
+        stack(turned(sides=4))
+
+
 def test_a_profile_is_followed_and_one_size_scales_the_other():
     profile = [[32, 0], [4, 8], [4, 70], [41, 120], [30, 190]]
     kinds = {"tulip": {"profile_mm": profile}}
