@@ -140,7 +140,7 @@ def require_feasible(exam: RenderedExam, layout_files: Sequence[Path] = ()) -> N
     if cell.sensor.lays_table and cell.camera.depth:
         raise Refusal(f"The {cell.sensor.model} sensor gives no depth. Set [camera] depth = false.")
     drawn = {span.family for span in identity.arrangements} - {LAYOUT_FAMILY}
-    is_plain = all(cell.kind(kind).is_plain for name in drawn for kind in cell.kinds_of(name))
+    is_plain = all(map(cell.is_plain, drawn))
     if not is_plain or any(g.is_mesh for given in exam.given.values() for g in given.glasses):
         require_embree()
     cell.sensor.require()

@@ -127,9 +127,12 @@ def contract_again(was: RunSettings, options: MarkingOptions) -> Contract:
 
 
 def contract_for(options: MarkingOptions, *exams: ExamIdentity) -> Contract:
-    """The book's step trusts the depth, so with a condition or doubtful depth it is `outline`."""
+    """The book's step needs sound depth and a level rim. Where they may lack, it is `outline`."""
     by_outline = any(
-        exam.condition or exam.unsound_depth or (exam.cell and exam.cell.uses("sensor"))
+        exam.condition
+        or exam.unsound_depth
+        or (exam.cell and exam.cell.uses("sensor"))
+        or (exam.cell and not all(exam.cell.is_plain(span.family) for span in exam.arrangements))
         for exam in exams
     )
     return as_contract(options.get("contract"), options.get("set"), by_outline)

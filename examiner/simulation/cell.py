@@ -195,6 +195,10 @@ class Cell(Settings):
             return self.kinds_in_use
         return tuple(dict.fromkeys((*BUILT_IN, *self.kinds_in_use[len(KINDS) :])))
 
+    def is_plain(self, family: str) -> bool:
+        """Whether all the kinds that the family takes are upright and of the standard shape."""
+        return all(self.kind(kind).is_plain for kind in self.kinds_of(family))
+
     def glass(self, kind: str, end: int) -> Glass:
         """The kind's smallest glass, for the end 0, or its largest, for 1, at the origin."""
         ranges = self.kind(kind)

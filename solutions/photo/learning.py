@@ -50,7 +50,7 @@ def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int 
             for kept in map(training.cached, batches[step].tolist())
             for number in range(len(kept) // len(_PARTS))
         ]
-        torch.stack(losses).mean().backward()  # type: ignore[no-untyped-call]
+        torch.stack(losses).mean().backward()
         optimiser.step(step, min((step + 1) / (0.04 * steps), 1 - step / steps))
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
             saved.write(checkpoint, state, steps=step + 1)
@@ -59,9 +59,10 @@ def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int 
 
 
 def lesson(backbone: Any, example: Example) -> Tensors:
-    colour, device, tensors = colour_of(example.picture), next(backbone.parameters()).device, {}
+    colour, device = colour_of(example.picture), next(backbone.parameters()).device
     random = np.random.default_rng(zlib.crc32(colour.tobytes()))
     seen = views(colour, example.ids, lambda i: backbone(torch.tensor(i, device=device)), random)
+    tensors: Tensors = {}
     for number, (patches, ids) in enumerate(seen):
         parts = patches.half(), torch.tensor(ids), torch.tensor(middles_of(ids))
         tensors |= {f"{name} {number}": part for name, part in zip(_PARTS, parts, strict=True)}

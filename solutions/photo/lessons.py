@@ -39,7 +39,7 @@ def views(
 
     whole = view(np.s_[:, :], int(random.integers(*WHOLE_PATCHES)))
     things = [ids == number for number in random.permutation(np.unique(ids[ids > 0]))[:2]]
-    y, x = np.indices(ids.shape, sparse=True)
+    y, x = np.arange(ids.shape[0])[:, None], np.arange(ids.shape[1])
     row, column = _lookalike(*whole) * ids.shape
     down, across = random.uniform(0.03, 0.12, 2) * max(ids.shape) + 1
     things.append((abs(y - row) < down) & (abs(x - column) < across))

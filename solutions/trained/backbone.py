@@ -1,5 +1,7 @@
 """A frozen EfficientNet-B0, which describes a photograph's patches in a sixth of DINOv2's size."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -20,7 +22,7 @@ class Backbone(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         try:
-            model = timm.create_model(f"hf-hub:{NAME}@{COMMIT}", pretrained=True)
+            model: Any = timm.create_model(f"hf-hub:{NAME}@{COMMIT}", pretrained=True)
         except OSError as error:
             raise Refusal(f"Photographs are learnt on top of {NAME}: {error}") from error
         self.stem, self.stages = nn.Sequential(model.conv_stem, model.bn1), model.blocks

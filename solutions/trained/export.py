@@ -54,7 +54,7 @@ def _traced(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, but the newer one needs a further package.
         warnings.simplefilter("ignore", DeprecationWarning)
-        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", ".*might cause the trace to be incorrect")
         torch.onnx.export(
             network,
             tuple(sample for sample, _ in inputs.values()),

@@ -61,7 +61,7 @@ def test_the_shipped_weights_are_small_and_say_what_they_learnt_on():
     assert record["conditions"] == list(trained.TRAINING_CONDITIONS)
     assert {(s["family"], s["first"], s["count"]) for s in record["arrangements"]} == {
         (family, 0, trained.TRAINING_COUNT) for family in trained.TRAINING_FAMILIES
-    }
+    } | {("service", 0, trained.TRAINING_PHOTOGRAPHS)}
     told = (scenes.vary_cell.__doc__, scenes.vary_for_votes.__doc__)
     assert record["variations"] == [" ".join(words.split()) for words in told]
 
@@ -231,11 +231,11 @@ def test_nothing_to_see_gives_no_masks(find):
     assert find(picture_of([], shape=(1, 1))[0]) == []
 
 
-def test_a_grey_picture_with_no_depth_is_refused(find):
+def test_weights_that_saw_no_photograph_refuse_a_grey_picture_with_no_depth():
     picture, _ = picture_of([])
     grey = np.eye(*picture.grey.shape, dtype=np.uint8)
-    with pytest.raises(examiner.Refusal, match="no depth"):
-        find(examiner.Picture.of(grey, picture.camera))
+    with pytest.raises(examiner.CannotSit, match="need depth"):
+        trained.load(str(SAMPLES / "trained-1")).find(examiner.Picture.of(grey, picture.camera))
 
 
 def test_working_in_parts_changes_nothing(find, monkeypatch):
