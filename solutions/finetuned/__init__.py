@@ -67,10 +67,12 @@ def train(
     options.one_of("precision", precision, options.PRECISIONS)
     options.one_of("extent", examples.extent, ("visible",))
     from ..pretrained.glassiness import Glassiness
+    from ..pretrained.glassiness_learning import fit_glassiness
     from ..pretrained.hub import hardware
     from .learning import fit
 
     if len(photographs := examples.only(photographs=True)):
-        Glassiness(backbone, hardware(precision)).fit(photographs, folder / options.GLASSINESS)
+        glass = Glassiness(backbone, hardware(precision))
+        fit_glassiness(glass, photographs, folder / options.GLASSINESS)
     if len(rest := examples.only(photographs=False)):
         fit(rest, folder / FILE, detector, epochs, precision)

@@ -21,17 +21,20 @@ TRAINING_CONDITIONS = ("exact", "room")
 TRAINING_PHOTOGRAPHS = 240
 OUTLINED = 80
 """Of the photographs. SAM 2 is slow, and each gives the classifier some 40 outlines."""
+WITH_DEPTH, IN_PHOTOGRAPH = 0.5, 0.4
+"""The default thresholds. The second was chosen on drawn pictures."""
 FILE, PHOTO_FILE = "keeper.safetensors", "photo.safetensors"
 
 
 def load(
     weights: str | None = None,
     outliner: str = options.OUTLINER,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     precision: str = "auto",
     backbone: str = options.BACKBONE,
 ) -> "Parts":
-    options.share("threshold", threshold)
+    if threshold is not None:
+        options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
     path = options.weights_file(weights, FILE, "keeper", PHOTO_FILE)
     from ..pretrained.glassiness import Glassiness
@@ -47,13 +50,13 @@ def load(
     models = [sam.model]
     if path.is_file():
         classifier = Classifier(measures.COUNT).read(path, sam)
-        depth = partial(choosing.with_depth, sam, classifier, threshold)
+        depth = partial(choosing.with_depth, sam, classifier, threshold or WITH_DEPTH)
     if (path := path.with_name(PHOTO_FILE)).is_file():
         glass = Glassiness(backbone, sam.hardware)
         glass.read(options.weights_file(weights, options.GLASSINESS, "keeper"))
         models.append(glass.model)
         classifier = Classifier(photograph.COUNT).read(path, sam)
-        photo = partial(choosing.in_photograph, sam, glass, classifier, threshold)
+        photo = partial(choosing.in_photograph, sam, glass, classifier, threshold or IN_PHOTOGRAPH)
     return Parts(depth, photo, models)
 
 
@@ -69,6 +72,7 @@ def train(
     options.one_of("precision", precision, options.PRECISIONS)
     options.one_of("extent", examples.extent, ("visible",))
     from ..pretrained.glassiness import Glassiness
+    from ..pretrained.glassiness_learning import fit_glassiness
     from ..pretrained.hub import hardware
     from ..pretrained.outliner import Outliner
     from .learning import fit, in_photograph, with_depth
@@ -76,7 +80,7 @@ def train(
     sam = Outliner(outliner, hardware(precision))
     if len(photographs := examples.only(photographs=True)):
         glass = Glassiness(backbone, sam.hardware)
-        glass.fit(photographs, folder / options.GLASSINESS)
+        fit_glassiness(glass, photographs, folder / options.GLASSINESS)
         lesson = partial(in_photograph, sam, glass)
         fit(photographs[:OUTLINED], folder / PHOTO_FILE, sam, lesson, epochs)
     if len(rest := examples.only(photographs=False)):

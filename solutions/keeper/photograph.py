@@ -30,7 +30,7 @@ def survey_photograph(
     chance = glassiness.of(colour, PATCHES)
     outlines: list[Outline] = []
     if len(boxes := _boxes(chance)):
-        sight = outliner.look(colour / np.float32(255), SIZE)
+        sight = outliner.look(np.divide(colour, 255, dtype="f4"), SIZE)
         outlines = outlines_of(chance > LEVELS[0], sight.at_point, ROOM)
         boxed = zip(*sight.in_boxes(boxes), strict=True)
         outlines += [Outline(logits, logits > 0, float(estimate)) for logits, estimate in boxed]

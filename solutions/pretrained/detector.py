@@ -49,7 +49,7 @@ class BoxesToMasks:
     ) -> list[Report | Doubt]:
         """`is_glass` gives the chance that a vessel's outline holds a glass, and not a mug."""
         colour = resized(picture, min(LONGER, max(picture.grey.shape)))
-        rgb, sides = colour / np.float32(255), np.array(colour.shape[1::-1])
+        rgb, sides = np.divide(colour, 255, dtype="f4"), np.array(colour.shape[1::-1])
         scale = min(SHORTER / sides.min(), LONGER / sides.max())
         width, height = np.maximum(sides * scale, 1).round().astype(int).tolist()
         boxes, chances, doubts = self._vessels(rgb, (width, height))

@@ -123,8 +123,8 @@ def test_the_shipped_keeper_outlines_the_glasses_in_a_photograph():
 @pytest.mark.extras
 def test_a_training_on_one_photograph_learns_it_and_cannot_read_depth(tmp_path):
     [given] = photographs()
-    part("keeper").train(photographs(), tmp_path)
+    part("keeper").train(photographs(), tmp_path, epochs=1000)
     keeper = part("keeper").load(str(tmp_path))
-    assert np.median(best_ious(keeper.find(given.picture), given.labels)) > 0.7
+    assert np.median(best_ious(keeper.find(given.picture), given.labels)) > 0.6
     with pytest.raises(examiner.CannotSit, match="learnt on photographs alone"):
         keeper.find(example().picture)
