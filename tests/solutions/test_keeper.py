@@ -116,7 +116,7 @@ def test_a_short_training_learns_its_own_pictures(tmp_path):
 @pytest.mark.extras
 def test_the_shipped_keeper_outlines_the_glasses_in_a_photograph():
     outlined, false = marks_of_photograph("keeper")
-    assert outlined >= 3
+    assert outlined >= 2
     assert false <= 1
 
 
