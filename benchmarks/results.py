@@ -54,9 +54,9 @@ def opened(folder: Path, contract: Contract) -> Runs:
     return runs
 
 
-def under_conditions(folder: Path) -> dict[str, str]:
-    """As Markdown: a table for each figure, and what must be read with them."""
-    grids = table_grids(make_table(entrants_of(runs_in([folder]))), {})
+def as_markdown(*folders: Path) -> dict[str, str]:
+    """A table for each figure, and what must be read with them."""
+    grids = table_grids(make_table(entrants_of(runs_in(list(folders)))), {})
     said = " ".join(grids.pop("remarks").remarks[:-1])  # the last is the key
     return {name: grid.markdown() for name, grid in grids.items()} | {"remarks": said}
 

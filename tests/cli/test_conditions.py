@@ -37,6 +37,12 @@ def test_exact_gives_the_marks_of_no_condition():
     )
 
 
+def test_real_glassware_is_placed_by_its_outline():
+    card = examiner.run("floor", family="service", count=2, workers=1)
+    assert card.contract.step == "outline"
+    assert card.overall.place_mm.median < 1
+
+
 def test_a_contract_keeps_the_conditions_step_unless_it_names_its_own(tmp_path):
     steps = [
         examiner.run("floor", condition="noisy", arrangement=1, contract=given).contract.step
