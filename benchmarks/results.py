@@ -150,7 +150,7 @@ def asserted() -> str:
 
 
 def tables(folder: Path) -> dict[str, str]:
-    six = under_conditions(folder / "six")
+    six = as_markdown(folder / "six")
     plain = opened(folder / "standard", Contract())
     return {
         **{f"six-{name}": six[name] for name in ("score", "placed", "remarks")},

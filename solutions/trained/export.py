@@ -33,20 +33,24 @@ def export(network: nn.Module, path: Path) -> None:
 
 
 def export_photo(network: nn.Module, path: Path) -> None:
-    """The convolutions' weights are kept in 8 bits, with a scale for each channel."""
     image = torch.zeros(7 * PATCH_PX, 9 * PATCH_PX, 3, dtype=torch.uint8)
     model = _traced(network, {"image": (image, {0: "rows", 1: "columns"})})
-    graph, helper = model.graph, onnx.numpy_helper
-    # Depthwise kernels are small, and suffer most from rounding.
-    for weights in [each for each in graph.initializer if each.dims[2:] == [1, 1]]:
-        values, name = helper.to_array(weights), weights.name
-        scale = np.abs(values).max(axis=(1, 2, 3)) / 127 + np.float32(1e-12)
-        stored = np.rint(values / scale[:, None, None, None]).astype(np.int8)
-        weights.CopyFrom(helper.from_array(stored, f"{name} stored"))
-        graph.initializer.append(helper.from_array(scale, f"{name} scale"))
-        inputs = [f"{name} stored", f"{name} scale"]
-        graph.node.insert(0, onnx.helper.make_node("DequantizeLinear", inputs, [name], axis=0))
+    _store_in_8_bits(model.graph)
     path.write_bytes(model.SerializeToString())
+
+
+def _store_in_8_bits(graph: onnx.GraphProto) -> None:
+    """Each matrix, with a scale for each row. Kernels are small, and suffer most from rounding."""
+    helper = onnx.numpy_helper
+    for weights in list(graph.initializer):
+        values, name = helper.to_array(weights), weights.name
+        if values.dtype != np.float32 or values.ndim < 2 or set(values.shape[2:]) - {1}:
+            continue
+        scale = np.abs(values).max(axis=1, keepdims=True) / 127 + np.float32(1e-12)
+        weights.CopyFrom(helper.from_array(np.rint(values / scale).astype(np.int8), f"{name} 8"))
+        graph.initializer.append(helper.from_array(scale.ravel(), f"{name} scale"))
+        inputs = [f"{name} 8", f"{name} scale"]
+        graph.node.insert(0, onnx.helper.make_node("DequantizeLinear", inputs, [name], axis=0))
 
 
 def _traced(network: nn.Module, inputs: Inputs) -> onnx.ModelProto:

@@ -6,7 +6,7 @@ import numpy as np
 
 from examiner import CannotSit, Picture, Report
 
-from ..photo import Colour, colour_of, is_photograph
+from ..photo import Colour, colour_of, is_overhead, is_photograph
 from ..photo.looking import Floats, find_glasses
 from ..table import find_table, require_pose
 from .clear import find_clear
@@ -38,7 +38,8 @@ class Finder:
 
     def find(self, picture: Picture) -> list[Report]:
         has_nothing_else = picture.colour is not None and not (self._colour or self._for_depth)
-        if (is_photograph(picture) or has_nothing_else) and self._photo:
+        suits_photo = is_photograph(picture) and not (self._colour and is_overhead(picture))
+        if self._photo and (suits_photo or has_nothing_else):
             return find_glasses(colour_of(picture), self._look, _PATCHES, _CLOSE_LOOKS)
         if picture.colour is None or not self._colour:
             if not picture.has_depth and picture.grey.min() < picture.grey.max():

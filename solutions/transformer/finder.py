@@ -1,13 +1,14 @@
 """Putting together the decoders that a folder of weights holds."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from examiner import Picture, Refusal, Report
+from examiner import Doubt, Picture, Refusal, Report
 
-from ..photo import THRESHOLD, Colour, colour_of
+from ..photo import THRESHOLD, Colour, colour_of, is_overhead
 from ..photo.decoder import Decoder as PhotoDecoder
 from ..photo.looking import Floats, find_glasses
 from ..pretrained import saved
@@ -43,8 +44,15 @@ def parts_in(
             photo = PhotoDecoder(backbone.channels).eval().to(backbone.hardware.device)
             saved.restore(dict(photo.named_parameters()), tensors, path)
             found[PHOTO_FILE] = partial(_in_photograph, backbone, photo, threshold or THRESHOLD)
-    # The decoder for depth can read colour without it too, if it is told the pose.
-    return Parts(found.get(FILE), found.get(PHOTO_FILE) or found.get(FILE), [backbone.model])
+    depth, photograph = found.get(FILE), found.get(PHOTO_FILE)
+
+    def without_depth(picture: Picture) -> Sequence[Report | Doubt]:
+        """The decoder for depth knows the view from overhead, and there it can do without."""
+        find = (depth if is_overhead(picture) else None) or photograph or depth
+        assert find
+        return find(picture)
+
+    return Parts(depth, without_depth, [backbone.model])
 
 
 def _in_photograph(

@@ -34,7 +34,7 @@ def painted(shape, *discs):
 
 @pytest.mark.parametrize("shape", [(300, 400), (1500, 1100), (200, 1900)])
 def test_each_sure_thing_is_reported_once_at_the_picture_s_own_size(shape):
-    discs = (0.3, 0.3, 0.2, 0.9), (0.0, 0.8, 0.15, 0.7), (0.8, 0.7, 0.1, 0.2)
+    discs = (0.3, 0.3, 0.2, 0.9), (0.0, 0.8, 0.15, 0.7), (0.8, 0.7, 0.1, 0.4)
     image, labels = painted(shape, *discs)
     reports = find_glasses(image, red_blobs, 400, 3)
     assert [report.confidence for report in reports] == pytest.approx([0.9, 0.7], abs=0.06)
