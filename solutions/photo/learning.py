@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,10 +29,21 @@ def usual_epochs(examples: Examples) -> int:
     return max(6, math.ceil(_LEAST_STEPS * PICTURES_A_STEP / len(examples)))
 
 
-def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int = 0) -> Decoder:
+def fit(
+    examples: Examples,
+    folder: Path,
+    backbone: Any,
+    epochs: int,
+    seed: int = 0,
+    more: Iterable[Example] = (),
+) -> Decoder:
     """`backbone` is like `Patches`. A resumed training takes the very same steps."""
     training = Training(examples, folder, "photo", backbone.signature, epochs, seed)
     training.cache("Reading the photographs", partial(lesson, backbone))
+    count = len(examples)
+    for example in more:
+        saved.write(training.folder / f"{count}.safetensors", lesson(backbone, example))
+        count += 1
     torch.manual_seed(seed)
     decoder = Decoder(backbone.channels).to(device := next(backbone.parameters()).device)
     optimiser = Optimiser(decoder)
@@ -41,7 +53,7 @@ def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int 
         saved.restore(state, tensors, checkpoint)
         done = int(notes["steps"])
     random = np.random.default_rng(seed)
-    order = np.concatenate([random.permutation(len(examples)) for _ in range(epochs)])
+    order = np.concatenate([random.permutation(count) for _ in range(epochs)])
     batches = np.array_split(order, steps := -(-len(order) // PICTURES_A_STEP))
     for step in range(done, steps):
         torch.manual_seed(step)
