@@ -99,20 +99,19 @@ def scores(runs: Runs, family: str) -> str:
 
 
 def costs(folder: Path) -> str:
-    def row(name: str) -> list[str]:
-        runs = [SavedRun(folder / condition / name) for condition in ("exact", "noisy", "clear")]
-        timings = [run.settings.timing for run in runs]
-        seconds = [figure(each.cpu_seconds / each.pictures, digits=3) for each in timings]
-        if not (training := (solution := runs[0].overview.solution).training):
-            return [name, *seconds, "–", "–"]
-        return [
-            name,
-            *seconds,
-            figure(training["cpu_seconds"], 1 / 60),
-            f"`{solution.weights_hash}`",
-        ]
+    runs = [SavedRun(card.parent) for card in folder.glob("**/scorecard.json")]
 
-    heads = ["", "s a picture: exact", "noisy", "clear", "minutes to train", "weights' hash"]
+    def row(name: str) -> list[str]:
+        own = {r.overview.exam.condition: r for r in runs if r.overview.solution.name == name}
+        timings = [own[each].settings.timing for each in ("exact", "noisy", "clear", "dining")]
+        seconds = [
+            figure(each.cpu_seconds / each.pictures if each.pictures else None, digits=3)
+            for each in timings
+        ]
+        weights = own["exact"].overview.solution.weights_hash
+        return [name, *seconds, f"`{weights}`" if weights else "–"]
+
+    heads = ["", "s a picture: exact", "noisy", "clear", "dining", "weights' hash"]
     return table(heads, map(row, SOLUTIONS))
 
 
@@ -151,9 +150,11 @@ def asserted() -> str:
 
 def tables(folder: Path) -> dict[str, str]:
     six = as_markdown(folder / "six")
+    proof = as_markdown(folder / "six", folder / "real", folder / "older")
     plain = opened(folder / "standard", Contract())
     return {
         **{f"six-{name}": six[name] for name in ("score", "placed", "remarks")},
+        **{f"proof-{name}": proof[name] for name in ("score", "likeness-1", "likeness-2")},
         "scores": "\n\n".join(scores(plain, family) for family in FAMILIES),
         "costs": costs(folder / "six"),
         "published": published(opened(folder / "by-place", Contract(keep="by-place"))),

@@ -140,7 +140,7 @@ def test_the_robots_example_and_its_live_loop_place_the_same_glasses(capsys):
 
 def test_the_layout_example(tmp_path):
     card = examiner.run("floor", layout=write(tmp_path / "l.json", blocks("exam.md", "json")[0]))
-    assert (card.arrangements[0].kind, card.arrangements[0].counts.found) == ("mixed", 2)
+    assert (card.arrangements[0].kind, card.arrangements[0].counts.found) == ("mixed", 3)
 
 
 def test_every_clause_and_public_name_is_documented():

@@ -98,6 +98,12 @@ def _located(
         with reading(sources.pictures / name):
             answers = finder.survey(pictures)
             glasses = list(map(asdict, robot.locate(pictures, answers)))
+            # Grey may be a photograph, or only a picture of the depth that was not given.
+            if not (glasses or any(each.has_depth or each.colour is not None for each in pictures)):
+                raise Refusal(
+                    "No glass was found, but each picture is grey and has no depth, so the table "
+                    "may not be empty. Give --depth, or colour pictures."
+                )
         glimpses.append(list(map(agreement.glimpse, pictures, answers)))
         stations = [(each.pose.item(0, 3), each.pose.item(1, 3)) for each in captures]
         tables.append(LocatedTable(name, [each.stem for each in captures], stations, glasses))
