@@ -55,10 +55,13 @@ def opened(folder: Path, contract: Contract) -> Runs:
 
 
 def as_markdown(*folders: Path) -> dict[str, str]:
-    """A table for each figure, and what must be read with them."""
-    grids = table_grids(make_table(entrants_of(runs_in(list(folders)))), {})
+    """Of all the runs in the folders: a table for each figure, and what must be read with them."""
+    runs = sorted(card.parent for each in folders for card in each.glob("**/scorecard.json"))
+    grids = table_grids(make_table(entrants_of(runs_in(runs))), {})
     said = " ".join(grids.pop("remarks").remarks[:-1])  # the last is the key
-    return {name: grid.markdown() for name, grid in grids.items()} | {"remarks": said}
+    made = {name: grid.markdown().splitlines() for name, grid in grids.items()}
+    rows = {name: "\n".join(row for row in each if row[:1] == "|") for name, each in made.items()}
+    return rows | {"remarks": said}
 
 
 def marks(runs: Runs, family: str, floor: str = "floor") -> dict[str, Breakdown]:
@@ -154,7 +157,7 @@ def tables(folder: Path) -> dict[str, str]:
     plain = opened(folder / "standard", Contract())
     return {
         **{f"six-{name}": six[name] for name in ("score", "placed", "remarks")},
-        **{f"proof-{name}": proof[name] for name in ("score", "likeness-1", "likeness-2")},
+        **{f"proof-{name}": proof[name] for name in ("score", "likeness-2")},
         "scores": "\n\n".join(scores(plain, family) for family in FAMILIES),
         "costs": costs(folder / "six"),
         "published": published(opened(folder / "by-place", Contract(keep="by-place"))),
