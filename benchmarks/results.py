@@ -108,8 +108,7 @@ def costs(folder: Path) -> str:
         own = {r.overview.exam.condition: r for r in runs if r.overview.solution.name == name}
         timings = [own[each].settings.timing for each in ("exact", "noisy", "clear", "dining")]
         seconds = [
-            figure(each.cpu_seconds / each.pictures if each.pictures else None, digits=3)
-            for each in timings
+            figure(each.cpu_seconds / each.pictures if each else None, digits=3) for each in timings
         ]
         weights = own["exact"].overview.solution.weights_hash
         return [name, *seconds, f"`{weights}`" if weights else "–"]
