@@ -41,6 +41,7 @@ def test_the_short_solution_finds_the_four_glasses_of_10038(tmp_path, monkeypatc
     assert "put out 4, found 4, missed 0, merged 0" in shown
 
 
+@pytest.mark.slow
 def test_the_learner_trains_and_runs_with_its_weights(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path / "learner.py", blocks("solutions.md", "python")[1])

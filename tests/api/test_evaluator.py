@@ -54,12 +54,14 @@ def test_shares_hold_each_picture_once(expected):
     assert marks(exam.scorecard()) == marks(expected)
 
 
+@pytest.mark.slow
 def test_a_share_that_was_marked_without_coco_still_counts_in_ap(expected):
     exam = filled(Evaluator(**CHOICE), *np.array([0, 2]))
     exam.merge(filled(Evaluator(**CHOICE, coco=False), 1, 2))
     assert exam.scorecard().families == expected.families
 
 
+@pytest.mark.slow
 def test_the_next_epoch_draws_nothing_and_no_file_is_written(expected, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
@@ -71,6 +73,7 @@ def test_the_next_epoch_draws_nothing_and_no_file_is_written(expected, monkeypat
     assert len(pickle.dumps(exam)) < 200_000
 
 
+@pytest.mark.slow
 def test_past_its_bound_it_keeps_the_first_scenes_and_draws_the_rest(expected, monkeypatch):
     exam, drawn, scene = filled(Evaluator(**CHOICE, cache_mb=3)), [], RenderedExam.scene
     exam.reset()
@@ -79,6 +82,7 @@ def test_past_its_bound_it_keeps_the_first_scenes_and_draws_the_rest(expected, m
     assert drawn == expected.exam.keys()[2:]  # three pictures of 6 bytes a pixel are 1.4 MB
 
 
+@pytest.mark.slow
 def test_spoiling_a_picture_or_an_answer_afterwards_changes_nothing(expected):
     exam = Evaluator(**CHOICE)
     for _ in range(2):

@@ -101,9 +101,10 @@ def test_a_batchs_folder_gets_a_page_that_leads_to_each_report_and_keeps_the_ref
     assert "broken.py was refused" in page
 
 
-def test_the_first_screen_says_what_was_examined_and_why_points_were_lost(tmp_path):
-    mine = write(tmp_path / "mine.py", ABOVE_TABLE)
-    lines = sit("--count", 1, "--in-process", solution=mine).output.splitlines()
+def test_the_first_screen_says_what_was_examined_and_why_points_were_lost(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # a long path would take two lines
+    write(tmp_path / "mine.py", ABOVE_TABLE)
+    lines = sit("--count", 1, "--in-process", solution="mine.py").output.splitlines()
     assert lines[1] == "Exam: opaque glasses and perfect depth"
     assert lines[4].startswith("Score: ") and lines[6].endswith("Glasses merged into one mask")
     assert [each for each in lines[:12] if each.endswith("examine report run")]

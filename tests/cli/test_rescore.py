@@ -23,6 +23,7 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", ["keep=by-place", "extent=whole", "min_confidence=0.5", "step=fitted"]
 )
@@ -60,6 +61,7 @@ def test_a_sweep_tries_every_clause_and_says_which_changes_the_ranking():
     assert (confident["figures"]["shy"]["found"], "score" in confident["reordered"]) == (0, True)
 
 
+@pytest.mark.slow
 def test_a_sweep_in_the_terminal_and_as_csv(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     examiner.run(bands(0.4), arrangement=10038, out="run")
@@ -69,6 +71,7 @@ def test_a_sweep_in_the_terminal_and_as_csv(monkeypatch):
     assert len(examine("rescore", "run", "--sweep", "--csv").stdout.splitlines()) == 1 + 2 * 21
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_each_family_the_figures_of_its_scorecard():
     examiner.run(bands(0.4), count=1, out="run")
     variants = json.loads(examine("rescore", "run", "--sweep", "--json").stdout)["variants"]

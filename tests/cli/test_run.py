@@ -62,6 +62,7 @@ def test_one_arrangement_prints_its_own_card():
     assert "no arrangement 5" in examine("show", "run", "--arrangement", 5, status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_marks_do_not_depend_on_the_workers(tmp_path):
     solution = write(tmp_path / "mine.py", ABOVE_TABLE)
     one, three = (examiner.run(solution, count=6, workers=n) for n in (1, 3))
