@@ -258,3 +258,8 @@ def test_a_missed_glass_stays_on_the_map_and_more_looks_only_shrink_it():
     )
     with pytest.raises(Refusal, match="zone_mm"):
         examiner.unseen(without_depth(pictures), located)
+
+
+def test_a_standing_glass_that_is_mostly_hidden_is_not_taken_to_lie():
+    [table] = examiner.run("floor", family="crowded", arrangement=10002).arrangements
+    assert all(glass.placed and glass.located_pose != "lying" for glass in table.glasses)

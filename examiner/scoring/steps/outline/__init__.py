@@ -47,6 +47,8 @@ GOOD_SHARE = 0.92
 """With less of the edge than this on the solid's outline, the search is widened."""
 _POSE_SHARE, _OTHER_POSE = 0.8, 0.7
 """Under the first, a standard shape's pose is not told; under the second, any shape is tried."""
+_MAY_LIE = 0.6
+"""A standard shape that stands fits about half of a lying glass's edge at most."""
 LEAST_SHARE = 0.4
 MAX_DOUBT = 0.1
 """The place's standard error, as a share of the glass's width."""
@@ -207,7 +209,10 @@ def _best_fit(edges: Edges, known: Known) -> tuple[Fit, str | None]:
     if known.usual and min(fits).share < _OTHER_POSE:
         # The shape is known, so only another pose can be a better answer to a poor fit.
         free = (fit for fit in any_shape.fits(edges, sizes) if fit.share >= _OTHER_POSE)
-        fits += [fit for fit in free if fit.hull.stand_up or way_up(fit, known) == "inverted"]
+        may_lie = min(fits).share < _MAY_LIE
+        fits += [
+            f for f in free if (may_lie if f.hull.stand_up else way_up(f, known) == "inverted")
+        ]
     fits = [f if _is_glass(f, sizes, edges) else f._replace(cost=f.cost + _MISFIT) for f in fits]
     # A fit that is nearly as good, but stands elsewhere, adds to the doubt.
     best, *others = fits = sorted(fits)
