@@ -35,6 +35,7 @@ def expected():
     return card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_shuffled_and_in_two_merged_halves_it_gives_runs_scorecard(expected, seed):
     exam = Evaluator(**CHOICE, name="find")
@@ -47,6 +48,7 @@ def test_shuffled_and_in_two_merged_halves_it_gives_runs_scorecard(expected, see
     assert card.model_dump(exclude={"solution"}) == expected.model_dump(exclude={"solution"})
 
 
+@pytest.mark.slow
 def test_shares_hold_each_picture_once(expected):
     exam = Evaluator(**CHOICE)
     for share in range(4):

@@ -186,6 +186,7 @@ def test_locate_does_not_call_a_table_empty_for_want_of_depth():
     assert "needs depth" in locate("--solution", "rules", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("condition", ["exact", "clear"])
 def test_an_export_taken_apart_gives_the_runs_places(tmp_path, condition):
     chosen = {"family": "ordinary", "arrangement": 0, "condition": condition}

@@ -115,6 +115,7 @@ def test_blind_answers_find_glasses_and_score_nothing(blind):
         assert family.score < 0.01
 
 
+@pytest.mark.slow
 def test_the_floor_on_the_standard_exam():
     families = examiner.run("floor", workers=1).families
     assert 4 <= families["ordinary"].place_mm.median <= 9

@@ -101,6 +101,7 @@ def test_the_masks_share_out_the_raised_pixels_but_for_specks(above_mm):
         assert np.array_equal(np.sum(masks, axis=0), raised & ~np.isin(ids, specks))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("condition", "least"), [("noisy", 0.8), ("cluttered", 0.7)])
 def test_it_survives_a_stereo_camera_and_leaves_out_its_specks(condition, least):
     card = examiner.run(rules.load(), condition=condition, first=9500, count=4, workers=1)

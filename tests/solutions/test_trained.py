@@ -48,6 +48,7 @@ def test_the_shipped_weights_on_arrangements_they_never_saw():
             assert kind.spill.median <= 0.015
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("condition", "least"), [("noisy", 0.9), ("cluttered", 0.85)])
 def test_the_shipped_weights_under_a_condition(condition, least):
     card = examiner.run(trained.load(), condition=condition, first=9500, count=3, workers=1)
