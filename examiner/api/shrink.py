@@ -33,7 +33,7 @@ from examiner.runs.executor import Executor
 from examiner.runs.explained import explained
 from examiner.runs.request import Request, contract_for
 from examiner.runs.saved import SETTINGS, SavedRun
-from examiner.runs.shrink import Table, scene_of, smallest, tidied
+from examiner.runs.shrink import Table, exam_of_case, scene_of, smallest, tidied
 from examiner.runs.task import solver_for
 from examiner.scorecard import ArrangementMarks
 from examiner.scoring.causes import CAUSES, causes_of, depth_among
@@ -144,7 +144,7 @@ def shrink(
         end = smallest(start, goes_wrong)
     # With its number, the seed would let a weak secret be guessed sooner.
     where = "a secret exam" if was.exam.secret else name
-    usual = vars(contract_for({}, was.exam))
+    usual = vars(contract_for({}, exam_of_case(end.given, end.cell, was.exam.condition)))
     case = Case(
         **dict(
             tidied(end.given, end.cell), for_testing=given.for_testing or _is_test(saved, first)

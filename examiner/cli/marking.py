@@ -146,7 +146,7 @@ def rescore(
 
     output, request = Output.of(None, json=json, csv=csv), Request(**chosen)
     saved = [SavedRun(folder) for folder in runs]
-    contracts = [contract_again(each.settings, request.options) for each in saved]
+    contracts = [contract_again(each, request.options) for each in saved]
     if not sweep:
         with run_folder(out, list(map(str, runs))) as folder:
             with console.progress_bar() as progress:

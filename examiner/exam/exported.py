@@ -82,6 +82,7 @@ class ExportedExam:
 
     def __init__(self, drawn: RenderedExam, folder: Path, header: ExamFile) -> None:
         self.drawn, self.identity, self.notes = drawn, drawn.identity, drawn.notes
+        self.has_meshes = drawn.has_meshes
         self.header = header.model_copy(update={"labels": None, "images": ()})
         self.folder, stations = folder.absolute(), len(drawn.cell.stations)
         self._first = {key: n * stations for n, key in enumerate(self.identity.each_key())}

@@ -27,6 +27,10 @@ class Exam(Protocol):
         """Whether it knows each glass's whole mask, hidden parts included."""
 
     @property
+    def has_meshes(self) -> bool:
+        """Whether it lists a glass in another pose or shape than the standard, as a layout may."""
+
+    @property
     def notes(self) -> Sequence[str]:
         """What every scorecard of it must say."""
 

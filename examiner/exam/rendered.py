@@ -107,6 +107,10 @@ class RenderedExam:
         return exam_refs(self.identity)
 
     @property
+    def has_meshes(self) -> bool:
+        return any(glass.is_mesh for given in self.given.values() for glass in given.glasses)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         notes = tuple(condition_notes(self.identity.condition, self.cell))
         own, standard = ((c.zone, c.kinds, c.kinds_in_use) for c in (self.cell, standard_cell()))
@@ -140,8 +144,7 @@ def require_feasible(exam: RenderedExam, layout_files: Sequence[Path] = ()) -> N
     if cell.sensor.lays_table and cell.camera.depth:
         raise Refusal(f"The {cell.sensor.model} sensor gives no depth. Set [camera] depth = false.")
     drawn = {span.family for span in identity.arrangements} - {LAYOUT_FAMILY}
-    is_plain = all(map(cell.is_plain, drawn))
-    if not is_plain or any(g.is_mesh for given in exam.given.values() for g in given.glasses):
+    if exam.has_meshes or not all(map(cell.is_plain, drawn)):
         require_embree()
     cell.sensor.require()
     for key, file in zip(exam.given, layout_files, strict=False):

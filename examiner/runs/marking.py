@@ -257,7 +257,7 @@ def rescore_run(
 ) -> SavedRun:
     """Mark a run's reports again, with its own contract and switches unless others are given."""
     was, exam = run.settings, exam_of(run.check())
-    contract = contract_again(was, options)
+    contract = contract_again(run, options)
     require_markable(exam, contract)
     job = _job(exam, contract, {"coco": was.coco, "locate": was.locate, **options})
     settings = _settings(job, was.solution, notes=was.notes, timing=was.timing)

@@ -11,7 +11,6 @@ from examiner.exam.cases import read_case
 from examiner.exam.choose import layout_files
 from examiner.exam.exported import open_exam
 from examiner.exam.protocol import Exam, require_markable
-from examiner.identity import ExamIdentity
 from examiner.options import (
     DECLARED,
     ExamOptions,
@@ -28,7 +27,7 @@ from examiner.plugins.limits import Isolation, as_limits
 from examiner.plugins.sandbox import require_bubblewrap
 from examiner.plugins.solution import Solution
 from examiner.runs.executor import Executor
-from examiner.runs.saved import RunSettings
+from examiner.runs.saved import SavedRun, exam_of
 from examiner.scoring.contract import Contract, as_contract
 from examiner.settings import checked
 
@@ -62,7 +61,7 @@ class Request:
     def choose(self) -> tuple[Exam, Contract]:
         exam = self._exam
         options: Any = {"contract": self._of_cases, **self.options}
-        contract = contract_for(options, exam.identity, exam.exported_from or exam.identity)
+        contract = contract_for(options, exam)
         require_markable(exam, contract)
         return exam, contract
 
@@ -121,18 +120,18 @@ class Request:
         return str(Path(found).absolute())  # a link followed would leave its venv
 
 
-def contract_again(was: RunSettings, options: MarkingOptions) -> Contract:
+def contract_again(run: SavedRun, options: MarkingOptions) -> Contract:
     """For marking a run again: its own contract unless another is given, with the changes."""
-    return contract_for({"contract": was.contract, **options}, was.exam)
+    if "contract" in options:
+        return contract_for(options, exam_of(run))
+    return as_contract(run.settings.contract, options.get("set"))
 
 
-def contract_for(options: MarkingOptions, *exams: ExamIdentity) -> Contract:
+def contract_for(options: MarkingOptions, exam: Exam) -> Contract:
     """The book's step needs sound depth and a level rim. Where they may lack, it is `outline`."""
-    by_outline = any(
-        exam.condition
-        or exam.unsound_depth
-        or (exam.cell and exam.cell.uses("sensor"))
-        or (exam.cell and not all(exam.cell.is_plain(span.family) for span in exam.arrangements))
-        for exam in exams
-    )
+    shown = exam.exported_from or exam.identity
+    by_outline = bool(exam.has_meshes or exam.identity.unsound_depth or shown.condition)
+    if cell := shown.cell:
+        is_plain = all(cell.is_plain(span.family) for span in shown.arrangements)
+        by_outline |= cell.uses("sensor") or not is_plain
     return as_contract(options.get("contract"), options.get("set"), by_outline)

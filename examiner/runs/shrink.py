@@ -12,6 +12,7 @@ from examiner.simulation.cell import Cell, changed_cell
 from examiner.simulation.given import Given, TakenAway
 from examiner.simulation.sensors import Sensor
 
+_KEY = Key(LAYOUT_FAMILY, 1)
 _OFF: dict[str, dict[str, Any]] = {
     "sensor": {
         **dict.fromkeys(("severity", "noise_px", "step_px", "ragged_px", "flying"), 0),
@@ -101,10 +102,13 @@ def _faults(cell: Cell) -> Iterator[Part]:
                 yield Part(table, key)
 
 
+def exam_of_case(given: Given, cell: Cell, condition: str | None = None) -> RenderedExam:
+    """As `examine run --layout` sets it."""
+    return RenderedExam(identify(cell, [_KEY], condition=condition), cell, {_KEY: given})
+
+
 def scene_of(given: Given, cell: Cell) -> Scene:
-    """As `examine run --layout` draws it."""
-    key = Key(LAYOUT_FAMILY, 1)
-    return RenderedExam(identify(cell, [key]), cell, {key: given}).scene(key)
+    return exam_of_case(given, cell).scene(_KEY)
 
 
 def smallest(table: Table, goes_wrong: Callable[[Table], bool]) -> Table:

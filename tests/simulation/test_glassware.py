@@ -271,6 +271,13 @@ def test_without_embree_the_export_that_is_advised_is_one_that_helps(tmp_path, m
     assert examiner.run("floor", exam=tmp_path / "exam", workers=1, locate=False).score == 1
 
 
+def test_a_glass_that_lies_in_a_layout_is_not_placed_as_if_it_stood(tmp_path):
+    file = write(tmp_path / "l.json", json.dumps({"glasses": [CONE | {"pose": "lying"}]}))
+    card = examiner.run("floor", layout=file, locate=False, out=tmp_path / "run")
+    assert card.overall.place_mm.worst < 2  # by its highest points, it is 40 mm out
+    assert examiner.rescore(card, contract=examiner.Contract()).contract.step == "outline"
+
+
 @pytest.mark.slow
 def test_the_floor_is_perfect_on_service():
     card = examiner.run("floor", family="service", count=5, workers=1)

@@ -64,6 +64,10 @@ class BopExam:
     options: FolderOptions
     exported_from: ExamIdentity | None = None
 
+    @property
+    def has_meshes(self) -> bool:
+        return any(each.source.facts.glasses for each in self.arrangements.values())
+
     def scene(self, key: Key) -> Scene:
         arrangement = self.arrangements[key]
         facts = arrangement.source.facts
