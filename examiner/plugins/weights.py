@@ -66,9 +66,11 @@ def weights_notes(weights: Path | None, exam: Exam) -> list[Note]:
     if count := _pictures_learnt(training, exam):
         learnt = f"these very pictures ({count:,} or more)"
         return [_warning(f"trained on {learnt}, so the score flatters them")]
-    if not (training.cell and sat.cell and _same_geometry(training.cell, sat.cell)):
-        other = "another cell" if training.cell else "other pictures"
-        return [_warning(f"trained on {other} than this exam's")]
+    if not (training.cell and sat.cell):  # as it should be, so it does not bear on a rank
+        learnt = "drawn" if training.cell else "imported"
+        return [Note(f"The weights were trained on {learnt} pictures, not on these.", "weights")]
+    if not _same_geometry(training.cell, sat.cell):
+        return [_warning("trained on another cell than this exam's")]
     notes = []
     if (sat.condition or "exact") not in training.conditions and training.cell != sat.cell:
         under = f"the condition {sat.condition}" if sat.condition else "this exam's sensor"

@@ -8,8 +8,10 @@ import pytest
 
 import examiner
 from examiner.exam.choose import choose_exam
+from examiner.exam.exported import open_exam
 from examiner.plugins.weights import weights_notes
 from support.program import examine, write
+from support.samples import SAMPLES
 
 LEARNER = """
     import os
@@ -69,6 +71,13 @@ def test_weights_from_another_cell_or_from_this_very_exam_get_a_warning():
     assert "arrangements that are in this exam" in by_file.notes[0]
     other = examiner.Cell(camera={"fov_rad": 1})
     assert "another cell" in examiner.run("mine.py", cell=other, **mine).notes[0]
+
+
+def test_drawn_training_is_noted_on_imported_pictures_but_is_no_warning():
+    train("--out", "weights")
+    exam = open_exam(exam=SAMPLES / "imported-2")
+    [note] = weights_notes(Path("weights"), exam)
+    assert (note.about, "drawn pictures" in note) == ("weights", True)
 
 
 def test_a_room_is_not_another_cell_for_having_its_own_camera():
