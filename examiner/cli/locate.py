@@ -57,8 +57,6 @@ def locate(
     with console.prints_aside():
         finder = load(solution, **as_pairs(given["option"], "--option"))
         tables = _located(sources, finder, kind or "unknown", cell.sizes(kind or "unknown"), errors)
-    if depth is None and not any(each.glasses for each in tables):
-        console.note(f"{solution} gave no mask in any picture. It may need --depth.", "yellow")
     if json:
         listed = [{"table": t.name, "pictures": t.stems, "glasses": t.glasses} for t in tables]
         console.write(json_module.dumps({"tables": listed}, indent=1) + "\n")
@@ -98,12 +96,11 @@ def _located(
         with reading(sources.pictures / name):
             answers = finder.survey(pictures)
             glasses = list(map(asdict, robot.locate(pictures, answers)))
-            # Grey may be a photograph, or only a picture of the depth that was not given.
-            if not (glasses or any(each.has_depth or each.colour is not None for each in pictures)):
-                raise Refusal(
-                    "No glass was found, but each picture is grey and has no depth, so the table "
-                    "may not be empty. Give --depth, or colour pictures."
-                )
+            if not (glasses or any(each.has_depth for each in pictures)):
+                doubt = "No glass was found, but there is no depth, so the table may not be empty."
+                if all(each.colour is None for each in pictures):  # it may only picture the depth
+                    raise Refusal(f"{doubt} Give --depth, or colour pictures.")
+                console.note(f"{sources.pictures / name}: {doubt} Try --depth.", "yellow")
         glimpses.append(list(map(agreement.glimpse, pictures, answers)))
         stations = [(each.pose.item(0, 3), each.pose.item(1, 3)) for each in captures]
         tables.append(LocatedTable(name, [each.stem for each in captures], stations, glasses))
