@@ -46,7 +46,7 @@ Version = Annotated[
 
 @app.callback()
 def _examine(version: Version = False) -> None:
-    """Set and mark an exam for methods that find drinking glasses in depth pictures.
+    """Set and mark an exam for methods that find drinking glasses in pictures.
 
     Start with: examine run --solution trained
     """

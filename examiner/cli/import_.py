@@ -60,7 +60,7 @@ def import_(
     for text in notes:
         console.note(text, "yellow")
     if depth and not (fit_table or poses):
-        console.note("The bundled solutions need heights, from --fit-table or --poses.", "yellow")
+        console.note("Bundled solutions use depth only with --fit-table or --poses.", "yellow")
     console.note(f"Wrote {written} to {folder}")
     console.note(f"Look at {folder / NAME}")
     console.note(f"Then: examine run --solution floor --exam {shlex.quote(str(folder))}")

@@ -39,7 +39,10 @@ def show(
 
     output, saved = Output.of(require, json=json, csv=csv), SavedRun(run)
     if saved.settings.rules < RULES:
-        console.note("Its saved figures, by older rules, follow. For today's, use examine rescore.")
+        console.note(
+            "Its saved figures, by older rules, follow. For today's, and the causes of its lost "
+            "points, use examine rescore."
+        )
     if arrangement is None and family is None and figure is None:
         if csv:
             console.write(csv_text(glass_rows(saved.marks())))
