@@ -68,7 +68,7 @@ def weights_notes(weights: Path | None, exam: Exam) -> list[Note]:
         return [_warning(f"trained on {learnt}, so the score flatters them")]
     if not (training.cell and sat.cell):  # as it should be, so it does not bear on a rank
         learnt = "drawn" if training.cell else "imported"
-        return [Note(f"The weights were trained on {learnt} pictures, not on these.", "weights")]
+        return [Note(f"The weights were trained on {learnt} pictures.", "weights")]
     if not _same_geometry(training.cell, sat.cell):
         return [_warning("trained on another cell than this exam's")]
     notes = []

@@ -34,7 +34,7 @@ class Contract(Settings):
         place_tolerance_mm: a glass is placed only if its place is this close.
         rim_band_mm, width_percentile: the settings of the step `rim-mean`.
         step: how masks become a place. If it is not given, it is `rim-mean` for perfect depth
-            and `outline` under a condition, for meshes and poses, or where depth on glass is unsound.
+            and `outline` under a condition, for meshes and poses, or for unsound depth on glass.
 
     Example:
         >>> contract = examiner.Contract(min_pixels=1000)

@@ -182,7 +182,7 @@ def test_locate_prints_and_draws_each_tables_glasses():
 
 def test_locate_does_not_call_a_table_empty_for_want_of_depth():
     assert "--depth-scale" in locate(*DEPTH, "--depth-scale", 1000, status=2).stderr
-    assert "has no depth" in locate("--solution", "trained", status=2).stderr
+    assert "there is no depth" in locate("--solution", "trained", status=2).stderr
     assert "needs depth" in locate("--solution", "rules", status=2).stderr
 
 
