@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,6 @@ _EXPECTED = "Return boolean masks, examiner.Report or examiner.Doubt, in a list.
 
 Runs = NDArray[np.uint32]
 """A mask as the lengths of its stretches, down each column in turn: off, on, off and so on."""
-Code = TypeVar("Code", bound=Sized)
 
 
 class ReportRuns(NamedTuple):
@@ -37,24 +36,16 @@ class ReportRuns(NamedTuple):
 
 def read_returned(returned: Any, shape: tuple[int, ...]) -> tuple[list[ReportRuns], list[str]]:
     """One picture's reports and the reasons of its doubts."""
-    reports, doubts = read_coded(returned, shape, as_runs)
-    return [ReportRuns(*each) for each in reports], doubts
-
-
-def read_coded(
-    returned: Any, shape: tuple[int, ...], code: Callable[[Mask], Code]
-) -> tuple[list[tuple[Code, Code | None, float | None]], list[str]]:
-    """The same, with each mask coded as it comes, so that one is held at a time."""
-    reports: list[tuple[Code, Code | None, float | None]] = []
+    reports: list[ReportRuns] = []
     doubts: list[str] = []
     size = 0  # a run takes a byte at the least
-    for item in _items(returned, shape):
+    for item in _items(returned, shape):  # one mask is held at a time
         if isinstance(item, Doubt):
             doubts.append(_reason(item))
         else:
-            mask, asserted = code(item.mask), None if item.asserted is None else code(item.asserted)
-            reports.append((mask, asserted, item.confidence))
-            size += len(mask) + (0 if asserted is None else len(asserted))
+            asserted = None if item.asserted is None else as_runs(item.asserted)
+            reports.append(ReportRuns(as_runs(item.mask), asserted, item.confidence))
+            size += len(reports[-1].mask) + (0 if asserted is None else len(asserted))
         require_room(max(len(reports), len(doubts)), size, shape)
     return reports, doubts
 
@@ -103,21 +94,17 @@ def require_room(count: int, coded_bytes: int = 0, shape: tuple[int, ...] = (0, 
             f"More than {MAX_REPORTS} reports in one picture. Keep the confident ones.",
             Mistake.TOO_MANY,
         )
-    if coded_bytes > 1_000_000 and coded_bytes > most_coded_bytes(shape):
-        raise too_ragged(shape)
+    if coded_bytes > 1_000_000 and coded_bytes > (most := most_coded_bytes(shape)):
+        raise Malformed(
+            f"One picture's masks take over {most:,} bytes as compressed runs, so they are "
+            "mostly specks or stripes. Keep only the confident ones, and smooth them.",
+            Mistake.RAGGED,
+        )
 
 
 def most_coded_bytes(shape: tuple[int, ...]) -> int:
     """Of one picture's masks together, as COCO's compressed runs."""
     return max(1_000_000, shape[0] * shape[1])
-
-
-def too_ragged(shape: tuple[int, ...]) -> Refusal:
-    return Malformed(
-        f"One picture's masks take over {most_coded_bytes(shape):,} bytes as compressed runs, so "
-        "they are mostly specks or stripes. Keep only the confident ones, and smooth them.",
-        Mistake.RAGGED,
-    )
 
 
 def _items(returned: Any, shape: tuple[int, ...]) -> Iterator[Report | Doubt]:

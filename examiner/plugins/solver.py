@@ -12,12 +12,12 @@ from typing import Any
 
 from hotcoco import mask as rle
 
-from examiner.answers import Answer, CodedReport, Shape, encode
+from examiner.answers import Answer, CodedReport, Shape
 from examiner.errors import Refusal
-from examiner.picture import Mask, Picture
+from examiner.picture import Picture
 from examiner.plugins.loader import Fault, Loaded, Result, fault_of, imported
 from examiner.plugins.solution import Solution
-from examiner.returned import Runs, most_coded_bytes, read_coded, too_ragged
+from examiner.returned import Runs, read_returned, require_room
 from examiner.scene import Scene
 from examiner.scorecard import Failure
 
@@ -26,16 +26,10 @@ _ROOM_BYTES = 16_000_000
 
 def answer_of(returned: Any, shape: Shape) -> Answer:
     """Whatever `find` may return, as an answer. Raises Refusal if malformed or past a limit."""
-    import cv2  # it turns a mask seven times as fast as NumPy does
-
-    def code(mask: Mask) -> str:
-        return encode(mask if mask.flags.f_contiguous else cv2.transpose(mask.view("u1")).T)
-
-    reports, doubts = read_coded(returned, shape, code)
-    return Answer(size=shape, reports=tuple(map(CodedReport._make, reports)), doubts=tuple(doubts))
+    return _coded(Result(*read_returned(returned, shape)), shape)
 
 
-def _answer(result: Result, shape: Shape, station: int) -> Answer:
+def _coded(result: Result, shape: Shape) -> Answer:
     def text(runs: Runs) -> str:
         counts = rle.frPyObjects({"size": list(shape), "counts": runs.tolist()}, *shape)["counts"]
         return str(counts.decode())
@@ -44,10 +38,17 @@ def _answer(result: Result, shape: Shape, station: int) -> Answer:
         CodedReport(text(mask), None if asserted is None else text(asserted), confidence)
         for mask, asserted, confidence in result.reports
     )
-    is_ragged = sum(len(c.mask) + len(c.asserted or "") for c in coded) > most_coded_bytes(shape)
-    if fault := result.fault or (is_ragged and fault_of(too_ragged(shape))):
-        return Answer(size=shape, failure=Failure(station=station, **fault._asdict()))
+    require_room(len(coded), sum(len(c.mask) + len(c.asserted or "") for c in coded), shape)
     return Answer(size=shape, reports=coded, doubts=tuple(result.doubts))
+
+
+def _answer(result: Result, shape: Shape, station: int) -> Answer:
+    if not (fault := result.fault):
+        try:
+            return _coded(result, shape)
+        except Refusal as refusal:
+            fault = fault_of(refusal)
+    return Answer(size=shape, failure=Failure(station=station, **fault._asdict()))
 
 
 class CannotRun(Refusal):
