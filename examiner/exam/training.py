@@ -84,7 +84,6 @@ class Examples:
         self._starts = [0, *accumulate(form.pictures for form in self._forms)]
         self._indices: Sequence[int] = range(self._starts[-1])
         self._latest: tuple[int, Scene] | None = None
-        self._next = 0
         self._given: set[str] = set()
 
     def __len__(self) -> int:
@@ -104,12 +103,6 @@ class Examples:
     def __iter__(self) -> Iterator[Example]:
         in_turn = len(self) > 1 and abs(self._indices[1] - self._indices[0]) == 1
         return (self._example(index, in_turn) for index in self._indices)
-
-    def __next__(self) -> Example:
-        if self._next >= len(self):
-            raise StopIteration
-        self._next += 1
-        return self[self._next - 1]
 
     def only(self, *, photographs: bool) -> Self:
         """Those that are photographs, with no depth, or colour and no pose; or else the rest.
@@ -148,7 +141,7 @@ class Examples:
 
     def _part(self, indices: Sequence[int]) -> Self:
         part = copy.copy(self)
-        part._indices, part._next, part.progress = indices, 0, self.progress
+        part._indices, part.progress = indices, self.progress
         return part
 
     def _table_of(self, index: int) -> int:

@@ -41,7 +41,7 @@ def test_slices_and_pickles_hold_the_same_examples():
     part = pickle.loads(pickle.dumps(examples[2:][::-3]))
     assert len(part) == 6
     assert all(map(same, part, every[2:][::-3]))
-    assert same(next(part), every[-1])
+    assert same(next(iter(part)), every[-1])
     with pytest.raises(IndexError):
         part[6]
 
