@@ -17,7 +17,7 @@ from examiner.ranking.bootstrap import LEVEL
 from examiner.ranking.rank import shared_ranks
 from examiner.runs.compare import TABLE, entrants_of
 from examiner.runs.saved import SavedRun
-from examiner.scoring.coco import CocoPicture, coco_figures
+from examiner.scoring.coco import coco_figures, coco_picture
 from examiner.settings import SETTINGS_BYTES, read_bytes
 
 LEADERBOARD, FEEDBACK = "leaderboard.html", "feedback"
@@ -53,13 +53,8 @@ def placings_of(marks: MarksFolder, attempts: Mapping[str, Attempt]) -> list[Pla
 
 def whole_exam_ap(run: SavedRun) -> float | None:
     """COCO's mask AP over every picture. A scorecard has it only for each family."""
-    whole = run.settings.contract.extent == "whole"
     pictures = (
-        CocoPicture(
-            answer.size,
-            [(label.mask, label.ignored) for label in true],
-            [(r.mask if whole else r.seen(answer.size), r.confidence) for r in answer.reports],
-        )
+        coco_picture(answer, true, run.settings.contract)
         for answers, labels in zip(run.answers(), run.labels(), strict=True)
         for answer, true in zip(answers.pictures, labels.pictures, strict=True)
     )

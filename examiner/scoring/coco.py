@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import hotcoco
 
-from examiner.answers import as_coco
+from examiner.answers import Answer, as_coco
 from examiner.scorecard import CocoFigures
+from examiner.scoring.contract import Contract
 from examiner.scoring.match import areas
 
 MAX_DETECTIONS = (1, 10, 100)
@@ -24,6 +25,12 @@ class CocoPicture(NamedTuple):
     """Each glass's mask, and whether the contract ignores it."""
     reports: Sequence[tuple[str, float | None]]
     """Each report's mask and confidence. One without a confidence counts as 1."""
+
+
+def coco_picture(answer: Answer, true: Sequence[tuple[str, bool]], rules: Contract) -> CocoPicture:
+    whole, size = rules.extent == "whole", answer.size
+    claimed = [(r.mask if whole else r.seen(size), r.confidence) for r in answer.reports]
+    return CocoPicture(size, true, claimed)
 
 
 class CocoTally:

@@ -29,7 +29,7 @@ from examiner.scorecard import (
     SolutionIdentity,
 )
 from examiner.scoring.causes import added, causes_of, depth_cause
-from examiner.scoring.coco import CocoPicture, CocoTally
+from examiner.scoring.coco import CocoPicture, CocoTally, coco_picture
 from examiner.scoring.contract import Contract, is_under
 from examiner.scoring.mark import Labels, Marker
 from examiner.scoring.notes import LOW_CONFIDENCE, notes_on_answers, notes_on_exam
@@ -81,17 +81,9 @@ class MarkedScene(NamedTuple):
             marks.taken_for_glasses,
             marks.losses,
             sum([is_under(r.confidence, LOW_CONFIDENCE) for a in answers for r in a.reports]),
-            [_coco_picture(answer, true, contract) for answer, true in pairs],
+            [coco_picture(answer, true, contract) for answer, true in pairs],
             [answer.failure for answer in answers],
         )
-
-
-def _coco_picture(
-    answer: Answer, true: Sequence[tuple[str, bool]], contract: Contract
-) -> CocoPicture:
-    whole, size = contract.extent == "whole", answer.size
-    claimed = [(r.mask if whole else r.seen(size), r.confidence) for r in answer.reports]
-    return CocoPicture(size, true, claimed)
 
 
 def mark_scene(
