@@ -17,6 +17,7 @@ from examiner.scoring.places import Placer
 from examiner.scoring.steps import Location
 from examiner.scoring.summary import Entry
 
+_SUMMED = ("surplus", "split", "fallback", "unplaced")
 Labels = tuple[tuple[tuple[str, bool], ...], ...]
 """For each station, each true mask and whether its glass is ignored: what AP is measured on."""
 
@@ -235,15 +236,10 @@ def _one_for_each(
 
 def _count_glasses(glasses: Sequence[GlassMarks]) -> dict[str, int]:
     """The counts that belong to glasses, as against pictures."""
-    counts = dict.fromkeys(("found", "missed", "ignored"), 0)
-    merged = split = surplus = fallback = unplaced = 0
-    for glass in glasses:
-        counts[glass.status] += 1
-        merged += glass.merged_reports
-        surplus += glass.surplus
-        split += bool(glass.split)
-        fallback += bool(glass.fallback)
-        unplaced += bool(glass.unplaced)
-    flags = {"split": split, "fallback": fallback, "unplaced": unplaced}
-    flags["outlined"] = sum(glass.earned > 0 for glass in glasses)
-    return {"put_out": len(glasses), **counts, "merged": merged, "surplus": surplus, **flags}
+    return {
+        "put_out": len(glasses),
+        **Counter(glass.status for glass in glasses),
+        "outlined": sum(glass.earned > 0 for glass in glasses),
+        "merged": sum(glass.merged_reports for glass in glasses),
+        **{name: sum(getattr(glass, name) or 0 for glass in glasses) for name in _SUMMED},
+    }

@@ -8,7 +8,7 @@ import math
 import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
@@ -36,7 +36,7 @@ class Location(NamedTuple):
     pose: str | None = None
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class MaskInPicture:
     """A report's seen pixels, with what a step may know of their picture."""
 
@@ -47,18 +47,15 @@ class MaskInPicture:
     """A function, as a sensor's picture is made only if it is needed."""
     others: frozenset[str] = frozenset()
     """The codes of the picture's reports of other glasses."""
-    _points: Floats | None = field(default=None, init=False)
 
     @property
     def seen(self) -> Mask:
         """Unpacked each time, so that a table's masks are never all held at once."""
         return decode(self.code, self.shape)
 
-    @property
+    @cached_property
     def points(self) -> Floats:
         """(3, n): the pixels that have a reading, from the camera and in the world's axes."""
-        if self._points is not None:
-            return self._points
         rows, columns = box_of(self.code, self.shape)
         rays = pixel_rays(self.camera, self.shape)
         every = rays.transpose(0, 2, 1)[:, columns, rows].copy().reshape(3, -1)
@@ -67,7 +64,6 @@ class MaskInPicture:
         points: Floats = every.take(pixels, axis=1, mode="clip")
         if len(pixels) and math.isnan(points[2, points[2].argmax()]):  # argmax finds any NaN
             points = points.compress(~np.isnan(points[2]), axis=1)
-        self._points = points
         return points
 
 
