@@ -133,8 +133,7 @@ def _captured(folder: Path, header: ExamFile | None, asked: Mapping[str, Any]) -
         )
     if asked.keys() & {"secret_file", "layout"}:
         raise Refusal(f"{folder} has its own labels. Leave out --secret-file and --layout.")
-    options = choose_options(folder, *map(asked.get, BopOptions.__annotations__))
-    exam = read_bop_exam(folder, options=options)
+    exam = read_bop_exam(folder, options=choose_options(folder, **among(asked, BopOptions)))
     if header is None:
         return exam
     _checked_cell(folder, header)

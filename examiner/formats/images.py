@@ -35,14 +35,9 @@ _UNREAD |= {b"GIF8": "GIF", b"JXL ": "JPEG XL", b"BM": "BMP"}
 """Formats that phones and browsers save under the name .jpg, by what their first bytes hold."""
 
 
-def read_file(path: Path) -> bytes:
-    """A picture's, a mask's or a depth's file, if it is within the limit."""
-    return read_bytes(path, PICTURE_BYTES)
-
-
 def read_with(read: Callable[..., Content], path: Path, *more: object) -> Content:
-    """What `read` makes of such a file's bytes. A refusal names the file."""
-    data = read_file(path)
+    """What `read` makes of a picture's, mask's or depth's bytes. A refusal names the file."""
+    data = read_bytes(path, PICTURE_BYTES)
     with reading(path):
         return read(data, *more)
 

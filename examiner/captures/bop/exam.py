@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, RootModel
@@ -19,9 +19,9 @@ from examiner.errors import Refusal, counted, reading
 from examiner.files import RECORDS_BYTES, hash_files, read_versioned
 from examiner.formats.names import PictureRef
 from examiner.identity import ExamIdentity, fingerprint, identify
-from examiner.options import OneOrMore, several
+from examiner.options import BopOptions
 from examiner.scene import Key, Scene
-from examiner.settings import AnyPath, checked, read_json
+from examiner.settings import checked, read_json
 from examiner.simulation.cell import Cell
 
 OPTIONS_FILE, OPTIONS_FORMAT = "exam_options.json", 1
@@ -104,17 +104,10 @@ class BopExam:
             (folder / OPTIONS_FILE).write_text(json.dumps(recorded))
 
 
-def choose_options(
-    folder: Path,
-    obj_id: OneOrMore[int] = None,
-    sensor: str | None = None,
-    fit_table: bool | None = None,
-    targets: AnyPath | None = None,
-) -> FolderOptions:
+def choose_options(folder: Path, **asked: Unpack[BopOptions]) -> FolderOptions:
     """What was asked for, over what the folder records or its data set's targets say."""
-    chosen = _recorded_options(folder).model_dump(exclude={"tables"})
-    given = {"obj_id": several(obj_id), "sensor": sensor, "fit_table": fit_table}
-    chosen |= {name: value for name, value in given.items() if value}
+    targets = asked.pop("targets", None)
+    chosen = _recorded_options(folder).model_dump(exclude={"tables"}) | dict(asked)
     if str(targets) == "all":
         chosen |= {"targets": None, "targets_file": None}
     elif files := [Path(targets)] if targets else _targets_beside(folder):

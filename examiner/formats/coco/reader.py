@@ -24,8 +24,6 @@ from examiner.formats.collector import (
 from examiner.formats.names import PictureRef, parts_of, whole_number
 from examiner.returned import checked_asserted, checked_confidence
 
-DIALECTS = (labelme.as_coco,)
-"""Each puts another tool's JSON into COCO's form, or gives None."""
 MAX_VALUES = 16_000_000
 """A list or an object counts as four: `[]` is two bytes in a file, and sixty once parsed."""
 _SHOWING = ("Label Studio", "LabelMe")
@@ -136,8 +134,8 @@ class JsonFile:
             return
         content = parse(data, bool(re.search(r"\.(jsonl|ndjson)", member.name.lower())))
         collector.check_time()
-        for as_coco in DIALECTS if isinstance(content, dict) else ():
-            content = as_coco(content, member.file_name) or content
+        if isinstance(content, dict):
+            content = labelme.as_coco(content, member.file_name) or content
         whole, records = content if isinstance(content, dict) else {}, _records_of(content)
         if records is None and is_alone:
             raise Refusal(
