@@ -76,10 +76,11 @@ class Scorecard(Overview):
         return as_html(self._parts())
 
     def _parts(self) -> list[Any]:
-        from examiner.display.arrangement import run_parts
+        from examiner.display.arrangement import run_halves
         from examiner.display.text import literal
 
-        return [*run_parts(self, iter(self.arrangements), self._timing), *map(literal, self.notes)]
+        opening, rest = run_halves(self, iter(self.arrangements), self._timing)
+        return [*opening, *rest, *map(literal, self.notes)]
 
 
 def scorecard_of(run: SavedRun, *, kept: bool = True) -> Scorecard:

@@ -78,18 +78,10 @@ def measure_of(glass: GlassMarks, name: str, mm_places: int = 1) -> str:
     return percent(value) if isinstance(value, float) else fixed(value, 0)
 
 
-def run_parts(
-    overview: Overview, marks: Iterator[ArrangementMarks], timing: Timing | None
-) -> list[RenderableType]:
-    """The scorecard; or, for an exam of one arrangement, its card."""
-    opening, rest = run_halves(overview, marks, timing)
-    return opening + rest
-
-
 def run_halves(
     overview: Overview, marks: Iterator[ArrangementMarks], timing: Timing | None
 ) -> tuple[list[RenderableType], list[RenderableType]]:
-    """The same, parted where a command says what to do next."""
+    """The scorecard, or a lone arrangement's card, parted where a command says what to do next."""
     if overview.exam.count == 1:
         return [*arrangement_parts(overview, next(marks))], []
     rest = [*figure_parts(overview)]

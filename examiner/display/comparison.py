@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from examiner.display import text
-from examiner.display.likeness import likeness_grids as likeness_grids
 from examiner.display.text import NOTHING, Grid, shown, titled
 from examiner.errors import counted
 from examiner.ranking import Estimate, Gap, HeadToHead, Ranked, RankedRuns, RankedTable, Ranking
@@ -82,7 +81,7 @@ def describe_columns(table: RankedTable) -> str:
 
 
 def column_remarks(table: RankedTable) -> Iterator[str]:
-    """`separations` for a table, whose columns may be of different sizes."""
+    """Which neighbours the exam can tell apart, and what each column's part in that rests on."""
     yield from _verdicts(table.neighbours)
     names: dict[str, list[str]] = {}
     for column in table.circumstances:
@@ -90,11 +89,6 @@ def column_remarks(table: RankedTable) -> Iterator[str]:
             names.setdefault(doubt, []).append(column.name)
     for doubt, each in names.items():
         yield f"{', '.join(each)}: " * (len(each) < len(table.circumstances)) + doubt
-
-
-def separations(neighbours: Sequence[Gap], arrangements: int, tables: int) -> list[str]:
-    """Which neighbours in a ranking the exam can tell apart, and what that rests on."""
-    return [*_verdicts(neighbours), *_doubts(arrangements, tables)]
 
 
 def _verdicts(neighbours: Sequence[Gap]) -> Iterator[str]:
@@ -122,7 +116,7 @@ def _ranking(ranking: Ranking, by: str) -> Grid:
         + [shown(each.figures[name].value, name, 2) for name in others]
         for each in ranking.standings
     ]
-    remarks = separations(ranking.neighbours, ranking.arrangements, ranking.tables)
+    remarks = [*_verdicts(ranking.neighbours), *_doubts(ranking.arrangements, ranking.tables)]
     if unranked := [each.run for each in ranking.standings if each.rank is None]:
         remarks.append(f"No {FIGURES[by].label} figure, and so no rank: {', '.join(unranked)}.")
     if by in PLACES:

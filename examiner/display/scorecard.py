@@ -87,13 +87,8 @@ def figure_parts(overview: Overview) -> Iterator[RenderableType]:
 
 def shrink_command(run: SavedRun) -> str | None:
     """None unless the run lost points, on pictures of ours, by a solution that can run again."""
-    asked, is_drawn = run.settings.request or {}, run.settings.exam.cell
-    if (
-        is_drawn
-        and asked.get("solution")
-        and run.overview.causes
-        and not cannot_sit(run.overview.notes)
-    ):
+    is_drawn, has_code = run.settings.exam.cell, (run.settings.request or {}).get("solution")
+    if is_drawn and has_code and run.overview.causes and not cannot_sit(run.overview.notes):
         return f"examine shrink {shlex.quote(str(run.folder))} --out case.json"
     return None
 

@@ -7,7 +7,7 @@ Each module here is a step, named as the module is with - for _. It has `READS_D
 import math
 import pkgutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
