@@ -113,7 +113,7 @@ def test_a_second_or_bad_answer_is_refused_and_nothing_is_lost():
 
 
 def test_unanswered_pictures_count_as_empty_with_a_warning_at_the_callers_line():
-    exam = filled(Evaluator(**CHOICE), 0, 2)
+    exam = filled(Evaluator(**CHOICE, locate=False), 0, 2)
     with pytest.warns(UserWarning, match="No answer for 9 of the exam's 18 pictures") as caught:
         card = exam.scorecard()
     assert caught[0].filename == __file__

@@ -188,7 +188,8 @@ def test_masks_that_seem_meant_for_other_pictures_get_a_note():
 
 def test_a_short_last_block_is_left_out_of_the_range():
     for count, ranged in ((39, False), (40, True)):
-        shown = examine("run", "--solution=floor", "--family=crowded", "--count", count).stdout
+        asked = "--solution=floor", "--family=crowded", "--no-locate", "--workers=1"
+        shown = examine("run", *asked, "--count", count).stdout
         assert ("over blocks" in shown) == ranged
 
 

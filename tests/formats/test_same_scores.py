@@ -222,5 +222,5 @@ def test_a_poor_method_that_counts_its_pictures_is_marked(tmp_path, exam, truth,
         for number, (_, ids) in enumerate(truth, 1)
         for mask in POOR[method](ids)
     ]
-    card = examiner.grade(write(tmp_path / "a.json", records), exam, workers=1)
+    card = examiner.grade(write(tmp_path / "a.json", records), exam, workers=1, locate=False)
     assert card.families["ordinary"].score < 0.7

@@ -103,7 +103,7 @@ def test_adding_a_report_that_is_mostly_no_glass_lowers_the_score(seed):
         min_visible_pixels=chance.choice([0, 0, 300]),
     )
     exam = choose_exam(family=chance.choice(["ordinary", "crowded"]), arrangement=seed, cell=SMALL)
-    marker = Marker(exam.scene(exam.identity.keys()[0]), contract)
+    marker = Marker(exam.scene(exam.identity.keys()[0]), contract, locate=False)
     reports = [
         [Report(np.roll(r.decoded(SHAPE).mask, chance.choice([0, 1, 4]), 0)) for r in each.values()]
         for each in marker.perfect

@@ -48,6 +48,12 @@ def case(request):
     return marker, rough_answers(marker, chance), chance
 
 
+def without_places(case):
+    """The score owes nothing to `locate`, which takes most of the time."""
+    marker, *rest = case
+    return Marker(marker.scene, marker.contract, locate=False), *rest
+
+
 def test_the_order_of_reports_never_matters(case):
     marker, answers, chance = case
     shuffled = [chance.sample(reports, len(reports)) for reports in answers]
@@ -55,7 +61,7 @@ def test_the_order_of_reports_never_matters(case):
 
 
 def test_every_glass_is_found_missed_or_ignored(case):
-    marker, answers, _ = case
+    marker, answers, _ = without_places(case)
     counts = marked(marker, answers).counts
     assert counts.found + counts.missed + counts.ignored == counts.put_out
     assert counts.put_out == len(marker.scene.glasses)
@@ -67,7 +73,7 @@ def test_a_floor_mask_covers_all_and_spills_nothing(case):
 
 
 def test_withholding_a_glasss_only_true_report_at_a_station_never_raises_the_score(case):
-    marker, answers, _ = case
+    marker, answers, _ = without_places(case)
     full, tried = marked(marker, answers), 0
     for station, reports in enumerate(answers):
         ids = marker.scene.views[station].truth.ids
@@ -85,7 +91,7 @@ def test_withholding_a_glasss_only_true_report_at_a_station_never_raises_the_sco
 
 
 def test_an_added_duplicate_stray_or_false_report_never_raises_the_score(case):
-    marker, answers, chance = case
+    marker, answers, chance = without_places(case)
     before = marked(marker, answers)
     for _ in range(12):
         station = chance.choice([n for n, reports in enumerate(answers) if reports])
@@ -110,7 +116,7 @@ def tiles(picture):
 
 @pytest.mark.parametrize("blind", [tiles, lambda picture: np.ones(picture.grey.shape, bool)])
 def test_blind_answers_find_glasses_and_score_nothing(blind):
-    for family in examiner.run(blind, count=8, coco=False).families.values():
+    for family in examiner.run(blind, count=8, coco=False, locate=False).families.values():
         assert family.counts.found > 0
         assert family.score < 0.01
 
