@@ -11,7 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 from hotcoco import mask as rle
 
-from examiner.answers import CodedReport, as_coco, box_of, decode, encode
+from examiner.answers import CodedReport, as_coco, box_of, decode, encode, union
 from examiner.captures import agreement, table_plane
 from examiner.captures.bop import scene as bop
 from examiner.captures.bop.exam import read_bop_exam
@@ -243,10 +243,8 @@ def _straightened(labels: Iterable[CodedReport], capture: Capture) -> list[str]:
 
 
 def _union(labels: Iterable[CodedReport], capture: Capture) -> Mask:
-    mask = np.zeros(capture.shape, bool, order="F")
-    for code in _straightened(labels, capture):
-        mask |= decode(code, capture.shape)
-    return mask
+    mask = union(_straightened(labels, capture), capture.shape)
+    return np.zeros(capture.shape, bool, order="F") if mask is None else mask
 
 
 def _truth_of(glasses: Sequence[str], others: Mask, over_table: Camera | None) -> Truth:
