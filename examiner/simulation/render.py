@@ -261,12 +261,13 @@ def require_embree(what: str = "Meshes are drawn", for_truth: bool = True) -> No
     """`what` begins the refusal. Only a labelled BOP export holds its truth as well as pictures."""
     if find_spec("embreex") is None:
         how = ", with --format bop --labels --answer-key," if for_truth else ""
+        but = " A held-out condition's labels are never exported, so it needs embreex." * for_truth
         raise Refusal(
             f"{what} with embreex, which is not installed here "
             f"({platform.system()} on {platform.machine()}). It is built for x86-64 Linux and "
             "Windows and for macOS 13 or later, and not for Arm Linux or Arm Windows. Where it "
             "is built, run: pip install embreex. Elsewhere, export the exam on such a machine"
-            f"{how} and give the folder to --exam."
+            f"{how} and give the folder to --exam.{but}"
         )
 
 

@@ -268,6 +268,8 @@ def test_without_embree_the_export_that_is_advised_is_one_that_helps(tmp_path, m
     for asked in ({"layout": file}, {"layout": file, "condition": "clear"}, {"condition": "room"}):
         with pytest.raises(Refusal, match=how):
             choose_exam(**asked)
+    with pytest.raises(Refusal, match="held-out condition's labels are never exported"):
+        choose_exam(condition="dining")
     assert examiner.run("floor", exam=tmp_path / "exam", workers=1, locate=False).score == 1
 
 
