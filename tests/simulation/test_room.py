@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -39,6 +40,16 @@ def test_an_arrangement_keeps_its_camera_and_things_for_ever():
     assert " ".join(table.others) == (
         "plate screen cutlery plate jar candle mug paper person furniture person"
     )
+
+
+@pytest.mark.slow
+def test_dining_has_things_that_room_never_has_and_fewer_that_are_like_glasses():
+    room, dining = (
+        Counter(name for number in range(12) for name in scene(number, condition).others)
+        for condition in ("room", "dining")
+    )
+    assert set(dining) - set(room) >= {"pot", "mill", "lamp", "basket", "packet"}
+    assert 0 < 2 * (dining["mug"] + dining["jar"]) < room["mug"] + room["jar"]
 
 
 def test_the_told_camera_puts_each_glass_where_its_mask_is():

@@ -4,7 +4,7 @@ Places on the table are complex numbers, x + iy in mm, from the middle of the gl
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,7 +13,7 @@ import numpy as np
 from examiner.picture import Camera, ray_matrix
 from examiner.simulation.cell import Cell, Station
 from examiner.simulation.given import CLEARANCE_MM, Solid
-from examiner.simulation.room import things
+from examiner.simulation.room import things, unseen
 from examiner.simulation.room.paint import Painter
 from examiner.simulation.room.sheets import SQUARE, Sheet
 from examiner.simulation.sensors.photo import Photo
@@ -26,6 +26,23 @@ _SHOTS = (
     *[((0.2, 1), (0.75, 1), (-0.1, 0.15))] * 2,  # of the whole table
     ((0.5, 1), (0, 0.3), (0.35, 0.65)),  # of a dish, with the glasses at the edge
 )
+Maker = Callable[[Painter], things.Parts]
+_ON_TABLE: dict[str, tuple[Maker, ...]] = {
+    # To teach the difference, `room` has far more jars and mugs than a real table has.
+    "room": (
+        *(things.plate, things.jar) * 4,
+        *(things.cutlery, things.mug) * 3,
+        *(things.bottle, things.bowl, things.napkin, things.paper, things.candle, things.scrap) * 2,
+        *(things.box, things.screen, things.food, things.plant, things.hand, things.cable),
+    ),
+    "dining": (
+        *(things.plate, things.cutlery) * 4,
+        *(things.bottle, things.bowl, things.napkin, things.paper) * 2,
+        *(unseen.pot, unseen.mill, unseen.lamp, unseen.basket, unseen.packet) * 2,
+        *(things.jar, things.mug, things.candle, things.box, things.screen, things.food),
+    ),
+}
+_AROUND: tuple[Maker, ...] = (*(things.person,) * 2, *(things.chair,) * 2, things.furniture)
 _THROWS = 60
 _FLAT_MM = 16
 """Anything lower may be tucked under a thing's edge."""
@@ -119,7 +136,7 @@ class Thing(NamedTuple):
     """Its clear part."""
 
 
-def _thing(maker: things.Maker, parts: things.Parts, place: complex, turn: float) -> Thing:
+def _thing(maker: Maker, parts: things.Parts, place: complex, turn: float) -> Thing:
     sheets = [part.moved(place, turn) for part in parts if isinstance(part, Sheet)]
     return Thing(maker.__name__, place, sheets, tuple(p for p in parts if isinstance(p, Face)))
 
@@ -143,8 +160,9 @@ def lay(
     eye, rays = cameras[0].pose[:3, 3], ray_matrix(cameras[0])
     eyes = np.array([camera.pose[:3, 3] for camera in cameras])
     laid, taken = [], Posts(*(np.zeros(0),) * 3)
+    makers = _ON_TABLE[paint.surroundings]
     for number in range(count):
-        maker = things.plate if number < 2 and paint.happens(0.7) else paint.one_of(things.ON_TABLE)
+        maker = things.plate if number < 2 and paint.happens(0.7) else paint.one_of(makers)
         row, reach, high = _footprint(parts := maker(paint))
         pixels = (1.2 * paint.uniform(2, _THROWS) - 0.1) * np.array(cell.shape)[::-1, None]
         x, y, z = rays @ np.vstack([pixels, np.ones(_THROWS)])
@@ -179,7 +197,7 @@ def surround(glasses: Posts, top: Top, cameras: Sequence[Camera], paint: Painter
     around, first = [], paint.whole(0, 4)
     ahead = float(np.angle(top.centre - complex(*cameras[0].pose[:2, 3])))
     for seat in range(first, first + paint.whole(0, 4)):
-        maker, heading = paint.one_of(things.AROUND), ahead + 0.7 * (seat % 5 - 2)
+        maker, heading = paint.one_of(_AROUND), ahead + 0.7 * (seat % 5 - 2)
         way = np.exp(1j * (heading + paint.between(-0.2, 0.2)))
         back = paint.between(500, 1200) if maker is things.furniture else paint.between(150, 260)
         place = top.centre + way * (1 / top.holds(top.centre + way, 0) + back)

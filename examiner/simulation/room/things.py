@@ -1,7 +1,5 @@
 """What stands on and around the table, and is no glass. Each is made at the origin."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from examiner.simulation.room.paint import Painter
@@ -260,13 +258,3 @@ def furniture(paint: Painter) -> Parts:
     tile = paint.one_of((paint.fabric, paint.page, paint.view))()
     sizes = paint.between(100, 400), paint.between(300, 900), paint.between(400, 1600)
     return [Sheet(block(*sizes), tile, MOIST).moved(up=-750)]
-
-
-Maker = Callable[[Painter], Parts]
-ON_TABLE: tuple[Maker, ...] = (
-    *(plate, jar) * 4,
-    *(cutlery, mug) * 3,
-    *(bottle, bowl, napkin, paper, candle, scrap) * 2,
-    *(box, screen, food, plant, hand, cable),
-)
-AROUND: tuple[Maker, ...] = (person, person, chair, chair, furniture)
