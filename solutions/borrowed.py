@@ -3,12 +3,13 @@
 Nothing is fitted. Whatever else the detector names is stated as a doubt.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .pretrained import options
 
 if TYPE_CHECKING:
-    from .pretrained.parts import Parts
+    from .parts import Parts
 
 NEEDS = ("torch", "torchvision", "transformers", "timm")
 EXTRA = "models"
@@ -25,12 +26,13 @@ def load(
     if threshold is not None:
         options.share("threshold", threshold)
     options.one_of("precision", precision, options.PRECISIONS)
+    from .parts import Parts
     from .pretrained.detector import BoxesToMasks, fetch_detector
     from .pretrained.hub import hardware
     from .pretrained.outliner import Outliner
-    from .pretrained.parts import Parts
 
     detr, sam = fetch_detector(detector), Outliner(outliner, hardware(precision))
-    depth = BoxesToMasks(detr, sam, threshold or LIKELY).with_depth
-    photo = BoxesToMasks(detr, sam, threshold or SURE).in_photograph
-    return Parts(depth, photo, [detr, sam.model])
+    pipeline = BoxesToMasks(detr, sam)
+    depth = partial(pipeline.with_depth, threshold or LIKELY)
+    photo = partial(pipeline.in_photograph, threshold or SURE)
+    return Parts(depth, photo, models=[detr, sam.model])

@@ -15,18 +15,18 @@ _NARROWEST = 9
 
 class Optimiser:
     def __init__(self, network: nn.Module) -> None:
-        self._parameters = dict(network.named_parameters())
+        self.parameters = dict(network.named_parameters())
         self.state = {
             f"{kind}/{name}": torch.zeros_like(value, memory_format=torch.contiguous_format)
-            for name, value in self._parameters.items()
+            for name, value in self.parameters.items()
             for kind in (("mean",) if _is_hidden(value) else ("mean", "square"))
         }
 
     @torch.no_grad()
     def step(self, number: int, share: float) -> None:
         """Take the step of this number, at this share of the full rate, and clear the gradients."""
-        nn.utils.clip_grad_norm_(self._parameters.values(), 2.0)
-        for name, value in self._parameters.items():
+        nn.utils.clip_grad_norm_(self.parameters.values(), 2.0)
+        for name, value in self.parameters.items():
             if (slope := value.grad) is None:
                 continue
             mean = self.state[f"mean/{name}"].lerp_(slope, 1 - _MOMENTUM)

@@ -11,7 +11,7 @@ from examiner import Example, Examples
 
 from ..pretrained import saved
 from ..pretrained.detector import SIZE, fetch_detector, vessel_classes
-from ..pretrained.fitting import Schedule, Tensors, Training
+from ..pretrained.fitting import AdamW, Schedule, Tensors, Training
 from ..pretrained.hub import hardware, signature
 from ..pretrained.view import view_of
 from .adapter import attach
@@ -30,7 +30,7 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
     machine = hardware(precision)
     detector = fetch_detector(name)
     base = signature(detector)
-    schedule = Schedule(epochs, batch=6, rate=6e-4)
+    schedule = Schedule(epochs, batch=6)
     training = Training(examples, path.parent, path.stem, base, machine.dtype, schedule)
     resnet = detector.model.backbone.model.to(machine.device, machine.dtype)
 
@@ -62,7 +62,7 @@ def fit(examples: Examples, path: Path, name: str, epochs: int, precision: str) 
             logits[-1], labels, machine.device, boxes[-1], detector.config, logits, boxes
         )[0]
 
-    training.descend(parameters, loss, schedule)
+    training.descend(AdamW(parameters, 6e-4), loss, schedule)
     halved = {key: value.half() for key, value in parameters.items()}
     saved.write(path, halved, detector=name, signature=base)
 

@@ -1,21 +1,20 @@
 """From many overlapping outlines, and the classifier's call on each, to reports and doubts."""
 
 import numpy as np
+import torch
 
 from examiner import Doubt, Picture, Report
 
-from ..pretrained.glassiness import Glassiness
 from ..pretrained.outliner import Outliner
-from ..pretrained.photograph import reports_of
 from ..pretrained.trim import trimmed
 from ..pretrained.view import Floats, Mask, view_of
 from .classifier import NONE, ONE, SEVERAL, Classifier, survey_outlines
-from .photograph import survey_photograph
 
 OVERLAP = 0.3
 """An outline with more than this share already spoken for adds nothing."""
 
 
+@torch.inference_mode()
 def with_depth(
     outliner: Outliner, classifier: Classifier, threshold: float, picture: Picture
 ) -> list[Report | Doubt]:
@@ -26,15 +25,6 @@ def with_depth(
     masks = trimmed(np.array([outlines[index].logits for index in kept]), view)
     pairs = zip(masks, chances[kept, ONE].tolist(), strict=True)
     return [*(Report(mask, confidence=chance) for mask, chance in pairs if mask.any()), *doubts]
-
-
-def in_photograph(
-    outliner: Outliner, glass: Glassiness, classifier: Classifier, least: float, picture: Picture
-) -> list[Report | Doubt]:
-    outlines, measures = survey_photograph(outliner, glass, picture)
-    chances = classifier.logits(measures).softmax(-1).numpy()
-    kept, doubts = choose([each.mask for each in outlines], chances, least)
-    return [*reports_of([outlines[n].logits for n in kept], chances[kept, ONE], picture), *doubts]
 
 
 def choose(masks: list[Mask], chances: Floats, threshold: float) -> tuple[list[int], list[Doubt]]:

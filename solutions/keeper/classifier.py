@@ -20,16 +20,16 @@ class Classifier(nn.Sequential):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, count: int) -> None:
+    def __init__(self) -> None:
         super().__init__(
-            nn.Linear(count, HIDDEN),
+            nn.Linear(COUNT, HIDDEN),
             nn.GELU(),
             nn.Linear(HIDDEN, HIDDEN),
             nn.GELU(),
             nn.Linear(HIDDEN, 3),
         )
-        self.register_buffer("centre", torch.zeros(count))
-        self.register_buffer("spread", torch.ones(count))
+        self.register_buffer("centre", torch.zeros(COUNT))
+        self.register_buffer("spread", torch.ones(COUNT))
 
     def logits(self, measures: Tensor) -> Tensor:
         logits: Tensor = self((measures - self.centre) / self.spread)

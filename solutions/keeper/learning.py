@@ -1,6 +1,6 @@
 """Training the classifier on SAM 2's own outlines of the training pictures."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,10 @@ from torch import Tensor
 from examiner import Example, Examples, Refusal
 
 from ..pretrained import saved
-from ..pretrained.fitting import Schedule, Tensors, Training
-from ..pretrained.glassiness import Glassiness
+from ..pretrained.fitting import AdamW, Schedule, Tensors, Training
 from ..pretrained.outliner import Outliner
-from ..pretrained.photograph import full_mask
 from ..pretrained.view import Mask, view_of
 from .classifier import Classifier, survey_outlines
-from .photograph import survey_photograph
 
 SECOND_SHARE = 0.15
 """An outline holds several glasses if a second one owns this much of it."""
@@ -33,38 +30,23 @@ def verdict(mask: Mask, ids: NDArray[np.uint8]) -> list[float]:
     return [one, 1 - one, 0]
 
 
-def with_depth(outliner: Outliner, example: Example) -> Tensors:
+def lesson(outliner: Outliner, example: Example) -> Tensors:
     view = view_of(example.picture)
     outlines, measures = survey_outlines(outliner, view)
-    return _lesson(measures, [verdict(each.mask & view.possible, example.ids) for each in outlines])
-
-
-def in_photograph(outliner: Outliner, glassiness: Glassiness, example: Example) -> Tensors:
-    outlines, measures = survey_photograph(outliner, glassiness, example.picture)
-    masks = (full_mask(each.logits, example.picture) for each in outlines)
-    return _lesson(measures, [verdict(mask, example.ids) for mask in masks])
-
-
-def _lesson(measures: Tensor, verdicts: list[list[float]]) -> Tensors:
+    verdicts = [verdict(each.mask & view.possible, example.ids) for each in outlines]
     return {"measures": measures, "verdicts": torch.tensor(verdicts).float().view(-1, 3)}
 
 
-def fit(
-    examples: Examples,
-    path: Path,
-    outliner: Outliner,
-    lesson: Callable[[Example], Tensors],
-    epochs: int,
-) -> None:
-    schedule, dtype = Schedule(epochs, batch=8, rate=5e-3), outliner.hardware.dtype
+def fit(examples: Examples, path: Path, outliner: Outliner, epochs: int) -> None:
+    schedule, dtype = Schedule(epochs, batch=8), outliner.hardware.dtype
     training = Training(examples, path.parent, path.stem, outliner.signature, dtype, schedule)
-    training.cache("Outlining the pictures", lesson)
+    training.cache("Outlining the pictures", partial(lesson, outliner))
     lessons = [training.cached(index) for index in range(len(examples))]
     torch.manual_seed(0)
     measures = torch.cat([item["measures"] for item in lessons])
     if len(measures) < 2:
         raise Refusal("SAM 2 outlined nothing in these pictures. Give more, with glasses in them.")
-    classifier = Classifier(measures.shape[1])
+    classifier = Classifier()
     classifier.centre, classifier.spread = measures.mean(dim=0), measures.std(dim=0) + 0.01
 
     def loss(indices: list[int]) -> Tensor:
@@ -74,5 +56,5 @@ def fit(
         )
         return -(right * classifier.logits(given).log_softmax(-1)).sum() / max(len(given), 1)
 
-    training.descend(dict(classifier.named_parameters()), loss, schedule)
+    training.descend(AdamW(dict(classifier.named_parameters()), 5e-3), loss, schedule)
     saved.write(path, classifier.state_dict(), outliner=outliner.name, signature=outliner.signature)

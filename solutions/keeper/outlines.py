@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..pretrained.photograph import filled
-from ..pretrained.view import Floats, Mask, View, grown, shrunk
+from ..pretrained.view import Floats, Mask, View, filled, grown, shrunk
 
 MOST_PROMPTS = 20
 LEAST_ROOM = 2.5
@@ -46,9 +45,7 @@ def promising(view: View) -> Mask:
     return filled(shrunk(grown(signs, side), side))
 
 
-def outlines_of(
-    worth: Mask, prompt: Callable[[int, int], tuple[Floats, Floats]], least_room: float = LEAST_ROOM
-) -> list[Outline]:
+def outlines_of(worth: Mask, prompt: Callable[[int, int], tuple[Floats, Floats]]) -> list[Outline]:
     """`prompt(column, row)` gives logits and estimates. The roomiest bare spot goes first."""
     bare = worth.copy()
     _, surfaces = cv2.connectedComponents(bare.astype(np.uint8), connectivity=4)
@@ -56,7 +53,7 @@ def outlines_of(
     for _ in range(MOST_PROMPTS):
         room = cv2.distanceTransform(np.pad(bare, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
         row, column = divmod(int(room.argmax()), room.shape[1])
-        if room[row, column] < least_room:
+        if room[row, column] < LEAST_ROOM:
             break
         answers = zip(*prompt(column, row), strict=True)
         fresh = [Outline(logits, logits > 0, float(estimate)) for logits, estimate in answers]

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from examiner import Example, Examples
+from examiner import Cell, Example, Examples
 
 from ..optimiser import Optimiser
 from ..pretrained import saved
-from ..pretrained.fitting import Tensors, Training
-from . import colour_of
+from ..pretrained.fitting import Schedule, Tensors, Training
+from . import FILE, colour_of
 from .decoder import Decoder
 from .lessons import loss_of, middles_of, views
 
-PICTURES_A_STEP, CHECKPOINT_STEPS = 3, 100
+PICTURES_A_STEP = 3
 _LEAST_STEPS = 600
+_AS_A_ROBOT = 5
+"""One photograph in so many is taken again, as a robot would take it."""
 _PARTS = ("patches", "ids", "middles")
 
 
@@ -29,45 +30,41 @@ def usual_epochs(examples: Examples) -> int:
     return max(6, math.ceil(_LEAST_STEPS * PICTURES_A_STEP / len(examples)))
 
 
-def fit(
-    examples: Examples,
-    folder: Path,
-    backbone: Any,
-    epochs: int,
-    seed: int = 0,
-    more: Iterable[Example] = (),
-) -> Decoder:
-    """`backbone` is like `Patches`. A resumed training takes the very same steps."""
-    training = Training(examples, folder, "photo", backbone.signature, epochs, seed)
+def as_a_robot(cell: Cell, random: np.random.Generator) -> dict[str, Any]:
+    """A fifth of the photographs are taken again from steeply above, on a table with few things."""
+    steep = {"elevation_deg": (50, 90), "field_mm": (450, 1000), "things": (0, 5)}
+    return {"sensor": steep} if cell.sensor.model == "photo" else {}
+
+
+def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int = 0) -> Decoder:
+    """`backbone` is like `Patches`."""
+    more = []
+    if examples.cell and (count := len(examples) // _AS_A_ROBOT):
+        again = examples[:count].arrangements(as_a_robot)
+        more = [partial(lambda n: again[n][0], n) for n in range(len(again))]
+    schedule = Schedule(epochs, PICTURES_A_STEP, seed)
+    training = Training(examples, folder, "photo", backbone.signature, schedule, more=more)
     training.cache("Reading the photographs", partial(lesson, backbone))
-    count = len(examples)
-    for example in more:
-        saved.write(training.folder / f"{count}.safetensors", lesson(backbone, example))
-        count += 1
     torch.manual_seed(seed)
     decoder = Decoder(backbone.channels).to(device := next(backbone.parameters()).device)
-    optimiser = Optimiser(decoder)
-    state, done = dict(decoder.named_parameters()) | optimiser.state, 0
-    if (checkpoint := training.folder / "state.safetensors").exists():
-        tensors, notes = saved.read(checkpoint)
-        saved.restore(state, tensors, checkpoint)
-        done = int(notes["steps"])
-    random = np.random.default_rng(seed)
-    order = np.concatenate([random.permutation(count) for _ in range(epochs)])
-    batches = np.array_split(order, steps := -(-len(order) // PICTURES_A_STEP))
-    for step in range(done, steps):
-        torch.manual_seed(step)
+
+    def loss(indices: list[int]) -> torch.Tensor:
         losses = [
             loss_of(decoder, *(kept[f"{name} {number}"].to(device).float() for name in _PARTS))
-            for kept in map(training.cached, batches[step].tolist())
+            for kept in map(training.cached, indices)
             for number in range(len(kept) // len(_PARTS))
         ]
-        torch.stack(losses).mean().backward()
-        optimiser.step(step, min((step + 1) / (0.04 * steps), 1 - step / steps))
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
-            saved.write(checkpoint, state, steps=step + 1)
-        examples.progress("Training on the photographs", step + 1, steps)
+        return torch.stack(losses).mean()
+
+    training.descend(Optimiser(decoder), loss, schedule)
     return decoder.eval()
+
+
+def fit_reader(examples: Examples, folder: Path, backbone: Any, epochs: int | None = None) -> None:
+    """Write the file that a `Reader` on that backbone opens."""
+    decoder = fit(examples, folder, backbone, epochs or usual_epochs(examples))
+    halved = {key: value.half() for key, value in decoder.named_parameters()}
+    saved.write(folder / FILE, halved, backbone=backbone.name, signature=backbone.signature)
 
 
 def lesson(backbone: Any, example: Example) -> Tensors:

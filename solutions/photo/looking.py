@@ -37,18 +37,28 @@ class Guess(NamedTuple):
         return self.odds > 0
 
 
-def find_glasses(
-    colour: Colour, look: Look, patches: int, close_looks: int, threshold: float = THRESHOLD
-) -> list[Report]:
-    """The first look has about so many `patches`."""
-    shape = colour.shape[:2]
-    scale = min(1, _WORKING_PX / max(shape))
-    small = max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
-    odds, qualities = look(in_patches(colour, patches))
+def working_shape(colour: Colour) -> tuple[int, int]:
+    """That of a `Guess`."""
+    rows, columns = colour.shape[:2]
+    scale = min(1, _WORKING_PX / max(rows, columns))
+    return max(1, round(rows * scale)), max(1, round(columns * scale))
+
+
+def guesses_in(colour: Colour, look: Look, patches: int, close_looks: int) -> list[Guess]:
+    """The first look has about so many `patches`. A guess has the mean quality of its two looks."""
+    (odds, qualities), small = look(in_patches(colour, patches)), working_shape(colour)
     first = [Guess(_resized(a, small), b) for a, b in zip(odds, qualities.tolist(), strict=True)]
     likely = _distinct(first, WORTH_A_LOOK)
-    second = [_look_closely(colour, look, guess) for guess in likely[:close_looks]]
-    kept = _distinct(second + likely[close_looks:], threshold)
+    for number, guess in enumerate(likely[:close_looks]):
+        again = look_closely(colour, look, guess)
+        likely[number] = Guess(again.odds, (guess.quality + again.quality) / 2)
+    return likely
+
+
+def reports_of(
+    guesses: list[Guess], shape: tuple[int, ...], threshold: float = THRESHOLD
+) -> list[Report]:
+    kept = _distinct(guesses, threshold)
     if not kept:
         return []
     # Where two overlap, the pixel goes to the surer.
@@ -80,7 +90,7 @@ def window_round(mask: Mask, margin: float = MARGIN) -> Window:
     )
 
 
-def _look_closely(colour: Colour, look: Look, guess: Guess) -> Guess:
+def look_closely(colour: Colour, look: Look, guess: Guess) -> Guess:
     window = window_round(guess.mask)
     rows, columns = (
         slice(part.start * full // small, -(-part.stop * full // small))
@@ -93,8 +103,11 @@ def _look_closely(colour: Colour, look: Look, guess: Guess) -> Guess:
     whole = np.full_like(guess.odds, -10)
     whole[window] = _resized(odds[best], whole[window].shape)
     # A close look that finds only a neighbour says nothing for this guess.
-    again = float(qualities[best]) * (agreement[best] > 0.2)
-    return Guess(whole, (guess.quality + again) / 2)
+    return Guess(whole, float(qualities[best] * (agreement[best] > 0.2)))
+
+
+def iou(one: Guess, other: Guess) -> float:
+    return float((one.mask & other.mask).sum() / max((one.mask | other.mask).sum(), 1))
 
 
 def _distinct(guesses: list[Guess], least: float) -> list[Guess]:

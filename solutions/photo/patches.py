@@ -4,16 +4,18 @@ import torch
 from torch import Tensor, nn
 from transformers import Dinov2Model
 
-from ..pretrained.hub import MEAN, SPREAD, fetch, settings_of, signature
+from ..pretrained.hub import MEAN, SPREAD, Hardware, fetch, settings_of, signature
 
 
 class Patches(nn.Module):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, hardware: Hardware) -> None:
         super().__init__()
         settings_of("backbone", name, ("dinov2",))
         self.model = fetch("backbone", name, Dinov2Model)
         self.signature = signature(self.model)
         self.channels: int = self.model.config.hidden_size
+        self.name, self.hardware = name, hardware
+        self.model.to(hardware.device, hardware.dtype)
 
     def forward(self, image: Tensor) -> Tensor:
         """From (rows, columns, 3) uint8 RGB, in whole patches, to (2, rows, columns, channels).

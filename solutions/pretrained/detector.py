@@ -1,20 +1,21 @@
 """The pipeline of both `borrowed` and `finetuned`: DETR's boxes prompt SAM 2."""
 
-from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from transformers import DetrForObjectDetection
 
 from examiner import Doubt, Picture, Refusal, Report
 
-from ..photo import Colour
+from ..photo import Colour, colour_of
+from ..photo.looking import Guess, reports_of
+from . import outliner
 from .hub import fetch, settings_of
-from .outliner import FULL_SIZE, Outliner
-from .photograph import reports_of, resized
+from .outliner import Outliner
 from .trim import trimmed
-from .view import Floats, Mask, view_of
+from .view import Floats, view_of
 
 SIZE = (384, 288)
 SHORTER, LONGER = 800, 1333
@@ -39,50 +40,51 @@ def vessel_classes(model: Any) -> list[int]:
 
 
 class BoxesToMasks:
-    def __init__(self, detector: Any, outliner: Outliner, threshold: float) -> None:
+    def __init__(self, detector: Any, outliner: Outliner) -> None:
         self._detector = detector.to(outliner.hardware.device, outliner.hardware.dtype)
         self._outliner = outliner
-        self._threshold = threshold
 
-    def in_photograph(
-        self, picture: Picture, is_glass: Callable[[Colour, Mask], float] | None = None
-    ) -> list[Report | Doubt]:
-        """`is_glass` gives the chance that a vessel's outline holds a glass, and not a mug."""
-        colour = resized(picture, min(LONGER, max(picture.grey.shape)))
-        rgb, sides = np.divide(colour, 255, dtype="f4"), np.array(colour.shape[1::-1])
-        scale = min(SHORTER / sides.min(), LONGER / sides.max())
+    def outlines(self, colour: Colour, least: float) -> tuple[list[Guess], list[Doubt]]:
+        """The vessels in a photograph, each with DETR's chance. A small one is spared the time."""
+        sides = np.array(colour.shape[1::-1])
+        is_small = sides.max() <= outliner.SIZE
+        scale = 2 if is_small else min(SHORTER / sides.min(), LONGER / sides.max())
         width, height = np.maximum(sides * scale, 1).round().astype(int).tolist()
-        boxes, chances, doubts = self._vessels(rgb, (width, height))
+        how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        rgb = np.divide(cv2.resize(colour, (width, height), interpolation=how), 255, dtype="f4")
+        boxes, chances, doubts = self._vessels(rgb, (width, height), least)
         if not len(boxes):
-            return [*doubts]
-        logits, _ = self._outliner.look(rgb, FULL_SIZE).in_boxes(boxes)
-        if is_glass:
-            chances *= [is_glass(colour, layer > 0) for layer in logits]
-        kept = chances >= self._threshold
-        doubts += [Doubt("a vessel that may not be glass")] * int((~kept).sum())
-        return [*reports_of(list(logits[kept]), chances[kept], picture), *doubts]
+            return [], doubts
+        size = outliner.SIZE if is_small else outliner.FULL_SIZE
+        guesses = map(Guess, self._outliner.in_photograph(colour, boxes, size), chances.tolist())
+        return [guess for guess in guesses if guess.mask.any()], doubts
 
-    def with_depth(self, picture: Picture) -> list[Report | Doubt]:
+    def in_photograph(self, threshold: float, picture: Picture) -> list[Report | Doubt]:
+        vessels, doubts = self.outlines(colour_of(picture), threshold)
+        return [*reports_of(vessels, picture.grey.shape, threshold), *doubts]
+
+    @torch.inference_mode()
+    def with_depth(self, threshold: float, picture: Picture) -> list[Report | Doubt]:
         view = view_of(picture)
-        boxes, chances, doubts = self._vessels(view.image(), SIZE)
+        boxes, chances, doubts = self._vessels(view.image(), SIZE, threshold)
         if not len(boxes):
             return [*doubts]
+        boxes = np.multiply(boxes, picture.grey.shape[::-1] * 2, dtype="f4")
         masks = trimmed(self._outliner.look(view.image()).in_boxes(boxes)[0], view)
-        reports = [
-            Report(mask, confidence=min(float(chance), 1.0))
-            for mask, chance in zip(masks, chances, strict=True)
-            if mask.any()
-        ]
-        return [*reports, *doubts]
+        pairs = zip(masks, chances.tolist(), strict=True)
+        return [*(Report(mask, confidence=chance) for mask, chance in pairs if mask.any()), *doubts]
 
-    def _vessels(self, rgb: Floats, size: tuple[int, int]) -> tuple[Floats, Floats, list[Doubt]]:
-        """Their boxes in pixels and their chances, and what else the detector is as sure of."""
+    @torch.inference_mode()
+    def _vessels(
+        self, rgb: Floats, size: tuple[int, int], least: float
+    ) -> tuple[Floats, Floats, list[Doubt]]:
+        """Their boxes, in shares of the sides; their chances; and what else is as likely."""
         answer = self._detector(self._outliner.hardware.image(rgb, size))
         chances = answer.logits[0].float().softmax(-1).cpu().numpy()
-        vessel = chances[:, vessel_classes(self._detector)].sum(axis=1)
-        named = vessel >= self._threshold
-        _, others = np.nonzero(chances[~named, :-1] >= self._threshold)  # the last is 'nothing'
+        vessel = chances[:, vessel_classes(self._detector)].sum(axis=1).clip(max=1)
+        named = vessel >= least
+        _, others = np.nonzero(chances[~named, :-1] >= least)  # the last is 'nothing'
         doubts = [Doubt(f"named {self._detector.config.id2label[int(n)]}") for n in others]
         centres, sizes = np.hsplit(answer.pred_boxes[0].float().cpu().numpy()[named], 2)
         corners = np.hstack([centres - sizes / 2, centres + sizes / 2]).clip(0, 1)
-        return (corners * np.tile(rgb.shape[1::-1], 2)).astype(np.float32), vessel[named], doubts
+        return corners, vessel[named], doubts

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from examiner import Refusal
 
+from .. import photo
+
 DETECTOR = "facebook/detr-resnet-50"
 OUTLINER = "facebook/sam2.1-hiera-tiny"
 BACKBONE = "facebook/dinov2-small"
-GLASSINESS = "glassiness.safetensors"
 PRECISIONS = ("auto", "float32", "bfloat16")
 
 
@@ -27,12 +28,12 @@ def positive(option: str, given: object) -> None:
         raise Refusal(f"Option {option} is {given!r}. Give a whole number from 1 up.")
 
 
-def weights_file(folder: str | None, name: str, training: str, *others: str) -> Path:
-    """The file that `examine train --solution TRAINING` leaves, unless it left only `others`."""
+def weights_file(folder: str | None, name: str, training: str) -> Path:
+    """The file that `examine train --solution TRAINING` leaves, unless it saw photographs alone."""
     command = f"examine train --solution {training}"
     if folder is None:
         raise Refusal(f"This solution has no weights yet. Make them with: {command}")
     path = Path(folder) / name
-    if not any(path.with_name(each).is_file() for each in (name, *others)):
+    if not (path.is_file() or path.with_name(photo.FILE).is_file()):
         raise Refusal(f"The weights folder {folder} holds no {name}. Make one with: {command}")
     return path

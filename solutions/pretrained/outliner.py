@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from transformers import Sam2Config, Sam2Model
 
+from ..photo import Colour
+from ..photo.looking import working_shape
 from .hub import Hardware, fetch, settings_of, signature
-from .view import Floats
+from .view import Floats, filled
 
 FULL_SIZE, SIZE = 1024, 448
 """SAM 2 was trained at the first. The second suits depth, and its attention windows tile it."""
@@ -31,6 +34,15 @@ class Outliner:
         model.prompt_encoder.input_image_size = size
         image = self.hardware.image(rgb, (size, size))
         return Sight(model, model.get_image_embeddings(image), rgb.shape[:2])
+
+    @torch.inference_mode()
+    def in_photograph(self, colour: Colour, boxes: Floats, size: int) -> list[Floats]:
+        """An outline for each box, whose corners are shares of the sides, as a `Guess` holds it."""
+        sides = working_shape(colour)[::-1]
+        rgb = np.divide(cv2.resize(colour, sides, interpolation=cv2.INTER_AREA), 255, dtype="f4")
+        logits, _ = self.look(rgb, size).in_boxes(np.multiply(boxes, sides * 2, dtype="f4"))
+        # SAM leaves out things that it sees through a glass.
+        return [np.where(filled(each > 0), abs(each), each) for each in logits]
 
 
 class Sight:

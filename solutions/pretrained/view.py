@@ -114,6 +114,14 @@ def shrunk(mask: Mask, side: int) -> Mask:
     return ~grown(~mask, side)
 
 
+def filled(mask: Mask) -> Mask:
+    """Without its holes."""
+    whole = mask.astype(np.uint8)
+    rims, _ = cv2.findContours(whole, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(whole, rims, -1, (1,), cv2.FILLED)
+    return whole.astype(bool)
+
+
 def share_out(logits: Floats, possible: Mask, least: float) -> list[Mask]:
     """A mask for each layer of logits: a possible pixel goes to the surest, if over `least`."""
     if not len(logits):

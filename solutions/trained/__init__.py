@@ -11,7 +11,7 @@ from examiner import Refusal
 if TYPE_CHECKING:
     from examiner import Examples
 
-    from .finder import Finder
+    from ..parts import Parts
 
 FORMAT = 2
 """Of the weights. Format 1 is read too."""
@@ -23,11 +23,11 @@ TRAINING_PHOTOGRAPHS = 900
 TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
 
 
-def load(weights: str | None = None) -> Finder:
+def load(weights: str | None = None) -> Parts:
     """The networks in the folder `weights`, or those that come with the package."""
-    from .finder import Finder
+    from .finder import parts_in
 
-    return Finder(Path(__file__).with_name("weights") if weights is None else Path(weights))
+    return parts_in(Path(__file__).with_name("weights") if weights is None else Path(weights))
 
 
 def train(examples: Examples, folder: Path, *, seed: int = 0, steps: int = STEPS) -> None:

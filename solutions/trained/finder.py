@@ -1,18 +1,23 @@
-"""Choosing the networks that suit a picture."""
+"""Putting together the networks that a folder of weights holds."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from examiner import CannotSit, Picture, Report
+from examiner import Picture, Report
 
-from ..photo import Colour, colour_of, is_overhead, is_photograph
-from ..photo.looking import Floats, find_glasses
+from ..parts import Parts
+from ..photo import Colour, colour_of
+from ..photo.looking import Floats, guesses_in, reports_of
 from ..table import find_table, require_pose
 from .clear import find_clear
 from .opaque import find_in_format_1, find_opaque
 from .plan import raised
 from .running import Network
+
+Find = Callable[[Picture], list[Report]]
 
 _SURE = 0.8
 _SOLID = 0.8
@@ -20,60 +25,53 @@ _SOLID = 0.8
 _PATCHES, _CLOSE_LOOKS = 1600, 12
 
 
-class Finder:
-    """Weights hold those networks that their training had pictures for."""
+def parts_in(folder: Path) -> Parts:
+    depth: Find | None = None
+    held = {path.stem for path in folder.glob("*.onnx")}
+    if held & {"votes", "depth"} or not held & {"photo", "colour"}:
+        votes = Network(folder / "votes.onnx")
+        second = Network(folder / ("glass.onnx" if votes.format == 1 else "depth.onnx"))
+        depth = partial(_opaque, votes, second)
 
-    def __init__(self, folder: Path) -> None:
-        self._photo = Network(path) if (path := folder / "photo.onnx").exists() else None
-        self._colour = Network(path) if (path := folder / "colour.onnx").exists() else None
-        self._for_depth: tuple[Network, Network] | None = None
-        if not (self._colour or self._photo) or any(
-            (folder / name).exists() for name in ("votes.onnx", "depth.onnx")
-        ):
-            votes = Network(folder / "votes.onnx")
-            self._for_depth = (
-                votes,
-                Network(folder / ("glass.onnx" if votes.format == 1 else "depth.onnx")),
-            )
+    def in_colour(name: str, find: Callable[[Picture, Network], list[Report]]) -> Find | None:
+        if name not in held:
+            return None
+        return partial(_clear_and_opaque, find, Network(folder / f"{name}.onnx"), depth)
 
-    def find(self, picture: Picture) -> list[Report]:
-        has_nothing_else = picture.colour is not None and not (self._colour or self._for_depth)
-        suits_photo = is_photograph(picture) and not (self._colour and is_overhead(picture))
-        if self._photo and (suits_photo or has_nothing_else):
-            return find_glasses(colour_of(picture), self._look, _PATCHES, _CLOSE_LOOKS)
-        if picture.colour is None or not self._colour:
-            if not picture.has_depth and picture.grey.min() < picture.grey.max():
-                raise CannotSit(
-                    "These weights need depth, and the picture has none. "
-                    "Train with the condition room too, or use the shipped weights."
-                )
-            return self._opaque(picture)
-        clear = find_clear(picture, self._colour)
-        if not self._for_depth or not picture.has_pose:
-            return clear
-        # A colour camera may see opaque glasses too. Where depth shows one whole, it is believed.
-        standing = raised(find_table(picture))
-        solid = [each for each in self._opaque(picture) if _is_solid(each, standing)]
-        taken = np.any([each.mask for each in solid], axis=0) if solid else np.zeros_like(standing)
-        rest = [each for each in clear if taken[each.mask].mean() < 0.5]
-        # But among clear glasses, what is opaque is some other thing.
-        surely_clear = sum(each.mask.sum() for each in rest if (each.confidence or 0) > _SURE)
-        return rest if 2 * surely_clear > taken.sum() else solid + rest
+    return Parts(depth, in_colour("photo", _in_photograph), in_colour("colour", find_clear))
 
-    def _look(self, image: Colour) -> tuple[Floats, Floats]:
-        assert self._photo
-        odds, qualities = self._photo.run(image=image)
+
+def _opaque(votes: Network, second: Network, picture: Picture) -> list[Report]:
+    require_pose(picture)
+    return (find_in_format_1 if votes.format == 1 else find_opaque)(picture, votes, second)
+
+
+def _in_photograph(picture: Picture, network: Network) -> list[Report]:
+    def look(image: Colour) -> tuple[Floats, Floats]:
+        odds, qualities = network.run(image=image)
         return odds, qualities
 
-    def _opaque(self, picture: Picture) -> list[Report]:
-        if not self._for_depth:
-            raise CannotSit(
-                "These weights learnt on colour pictures alone, and this picture has no colour. "
-                "Train with a condition such as noisy too, or use the shipped weights."
-            )
-        require_pose(picture)
-        find = find_in_format_1 if self._for_depth[0].format == 1 else find_opaque
-        return find(picture, *self._for_depth)
+    guesses = guesses_in(colour_of(picture), look, _PATCHES, _CLOSE_LOOKS)
+    return reports_of(guesses, picture.grey.shape)
+
+
+def _clear_and_opaque(
+    find: Callable[[Picture, Network], list[Report]],
+    network: Network,
+    opaque: Find | None,
+    picture: Picture,
+) -> list[Report]:
+    """A colour camera may see opaque glasses too. Where depth shows one whole, it is believed."""
+    clear = find(picture, network)
+    if not (opaque and picture.has_depth and picture.has_pose):
+        return clear
+    standing = raised(find_table(picture))
+    solid = [each for each in opaque(picture) if _is_solid(each, standing)]
+    taken = np.any([each.mask for each in solid], axis=0) if solid else np.zeros_like(standing)
+    rest = [each for each in clear if taken[each.mask].mean() < 0.5]
+    # But among clear glasses, what is opaque is some other thing.
+    surely_clear = sum(each.mask.sum() for each in rest if (each.confidence or 0) > _SURE)
+    return rest if 2 * surely_clear > taken.sum() else solid + rest
 
 
 def _is_solid(report: Report, standing: np.ndarray) -> bool:

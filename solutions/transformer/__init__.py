@@ -12,18 +12,16 @@ from examiner import Refusal
 from ..pretrained import options
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from examiner import Examples
 
-    from ..pretrained.parts import Parts
+    from ..parts import Parts
 
 NEEDS = ("torch", "torchvision", "transformers")
 EXTRA = "models"
 TRAINING_COUNT = 28
 TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
 TRAINING_PHOTOGRAPHS = 900
-FILE, PHOTO_FILE = "decoder.safetensors", "photo.safetensors"
+FILE = "decoder.safetensors"
 EPOCHS = 14
 EXTENTS = ("visible", "whole")
 
@@ -46,7 +44,7 @@ def load(
             "Give true, or give false together with --option extent=whole."
         )
     training = "transformer" if extent == "visible" else "transformer --option extent=whole"
-    folder = options.weights_file(weights, FILE, training, PHOTO_FILE).parent
+    folder = options.weights_file(weights, FILE, training).parent
     from ..pretrained.hub import hardware
     from .cloud import Backbone
     from .finder import parts_in
@@ -70,21 +68,17 @@ def train(
     photographs, rest = examples.only(photographs=True), examples.only(photographs=False)
     if examples.extent == "whole" and not len(rest):
         raise Refusal("Whole silhouettes are learnt from depth, and these pictures have none.")
-    from ..photo import learning as photo
+    from ..photo.learning import fit_reader
     from ..pretrained import saved
     from ..pretrained.hub import hardware
     from .cloud import Backbone
     from .learning import FORMAT, fit
 
     frozen = Backbone(backbone, hardware(precision))
-    notes = {"backbone": backbone, "signature": frozen.signature, "extent": examples.extent}
-
-    def write(name: str, decoder: "nn.Module") -> None:
-        halved = {key: value.half() for key, value in decoder.named_parameters()}
-        saved.write(folder / name, halved, format=FORMAT, **notes)
-
     if len(rest):
-        write(FILE, fit(rest, folder, frozen, epochs or EPOCHS))
+        decoder = fit(rest, folder, frozen, epochs or EPOCHS)
+        halved = {key: value.half() for key, value in decoder.named_parameters()}
+        notes = {"backbone": backbone, "signature": frozen.signature, "extent": examples.extent}
+        saved.write(folder / FILE, halved, format=FORMAT, **notes)
     if len(photographs) and examples.extent == "visible":
-        epochs = epochs or photo.usual_epochs(photographs)
-        write(PHOTO_FILE, photo.fit(photographs, folder, frozen, epochs))
+        fit_reader(photographs, folder, frozen, epochs)

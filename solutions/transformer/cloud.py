@@ -4,7 +4,6 @@ import numpy as np
 import torch
 
 from ..photo.patches import Patches
-from ..pretrained.hub import Hardware
 from ..pretrained.view import Floats, Mask, View
 
 PATCHES = (16, 12)
@@ -19,11 +18,6 @@ CUES, COLUMNS = slice(10, None), 19
 
 
 class Backbone(Patches):
-    def __init__(self, name: str, hardware: Hardware) -> None:
-        super().__init__(name)
-        self.name, self.hardware = name, hardware
-        self.model.to(hardware.device, hardware.dtype)
-
     def patches(self, view: View) -> torch.Tensor:
         """(rows, columns, channels) features."""
         (columns, rows), side = PATCHES, self.model.config.patch_size

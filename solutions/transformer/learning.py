@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from examiner import Example, Examples, Refusal
 
-from ..pretrained.fitting import Schedule, Tensors, Training
+from ..pretrained.fitting import AdamW, Schedule, Tensors, Training
 from ..pretrained.view import View, view_of
 from .cloud import ANYWAY, COLUMNS, Backbone, points_of, spread_seeds
 from .network import Decoder
@@ -23,7 +23,7 @@ FORMAT = 2
 
 
 def fit(examples: Examples, folder: Path, backbone: Backbone, epochs: int) -> Decoder:
-    machine, schedule = backbone.hardware, Schedule(epochs, batch=4, rate=2e-3)
+    machine, schedule = backbone.hardware, Schedule(epochs, batch=4)
     settings = backbone.signature, machine.dtype, schedule, FORMAT
     training = Training(examples, folder, "decoder", *settings)
 
@@ -42,7 +42,7 @@ def fit(examples: Examples, folder: Path, backbone: Backbone, epochs: int) -> De
         batch = {key: pad_sequence([item[key] for item in items], True) for key in items[0]}
         return _loss(decoder, {key: value.to(machine.device) for key, value in batch.items()})
 
-    training.descend(parameters, loss, schedule, repeats)
+    training.descend(AdamW(parameters, 2e-3), loss, schedule, repeats)
     return decoder
 
 

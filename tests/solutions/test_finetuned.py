@@ -5,6 +5,7 @@ from support.borrowing import (
     assert_masks_of_format_1,
     best_ious,
     example,
+    loaded,
     marks_of_photograph,
     part,
     reports_in,
@@ -18,6 +19,18 @@ def test_it_outlines_the_glasses_in_a_photograph_and_no_opaque_cup():
     outlined, false = marks_of_photograph("finetuned")
     assert outlined >= 3
     assert false == 0
+
+
+@pytest.mark.extras
+def test_it_finds_lying_glasses_that_detr_misses_though_the_picture_has_depth():
+    cell = examiner.Cell(
+        stations=[{"position_mm": [100, -260, 400], "look_at_mm": [480, -260, 0]}],
+        glasses={"kinds": ["goblet"]},
+        kinds={"goblet": {"poses": ["lying"]}},
+    )
+    [given] = examiner.training(condition="clear", family="service", arrangement=9000, cell=cell)
+    assert {glass["pose"] for glass in given.glasses} == {"lying"}
+    assert min(best_ious(loaded("finetuned").find(given.picture), given.labels)) > 0.6
 
 
 @pytest.mark.extras

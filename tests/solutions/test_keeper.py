@@ -109,22 +109,25 @@ def test_a_short_training_learns_its_own_pictures(tmp_path):
     keeper = part("keeper").load(str(tmp_path))
     answer = keeper.find(examples[1].picture)
     assert min(best_ious(answer, examples[1].labels)) > 0.8
-    with pytest.raises(examiner.CannotSit, match="learnt on depth alone"):
+    with pytest.raises(examiner.CannotSit, match="need depth"):
         keeper.find(photographs()[0].picture)
 
 
 @pytest.mark.extras
 def test_the_shipped_keeper_outlines_the_glasses_in_a_photograph():
     outlined, false = marks_of_photograph("keeper")
-    assert outlined >= 2
+    assert outlined >= 3
     assert false <= 1
 
 
 @pytest.mark.extras
-def test_a_training_on_one_photograph_learns_it_and_cannot_read_depth(tmp_path):
+def test_a_training_on_one_photograph_learns_it_and_cannot_read_depth(tmp_path, monkeypatch):
     [given] = photographs()
-    part("keeper").train(photographs(), tmp_path, epochs=1000)
+    monkeypatch.setattr(part("photo.learning"), "_LEAST_STEPS", 100)
+    monkeypatch.setattr(part("photo.lessons"), "WHOLE_PATCHES", (600, 601))
+    monkeypatch.setattr(part("photo.reader"), "_PATCHES", 600)
+    part("keeper").train(photographs(), tmp_path)
     keeper = part("keeper").load(str(tmp_path))
     assert np.median(best_ious(keeper.find(given.picture), given.labels)) > 0.6
-    with pytest.raises(examiner.CannotSit, match="learnt on photographs alone"):
+    with pytest.raises(examiner.CannotSit, match="need colour"):
         keeper.find(example().picture)

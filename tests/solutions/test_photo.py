@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 
 import examiner
-from examiner.solutions.photo.looking import find_glasses
+from examiner.solutions.photo.looking import guesses_in, reports_of
 from support.borrowing import best_ious, example, loaded, part, reports_in
 
 READERS = ["trained", pytest.param("transformer", marks=pytest.mark.extras)]
+
+
+def find_glasses(image, look, patches, close_looks):
+    return reports_of(guesses_in(image, look, patches, close_looks), image.shape[:2])
 
 
 def red_blobs(image):
@@ -82,18 +86,17 @@ def one_photograph(monkeypatch):
 
 @pytest.mark.extras
 def test_a_short_training_learns_its_photograph(tmp_path, monkeypatch, one_photograph):
-    monkeypatch.setattr(part("transformer.finder"), "_PATCHES", 200)
+    monkeypatch.setattr(part("photo.reader"), "_PATCHES", 200)
     part("transformer").train(one_photograph, tmp_path, epochs=300)
     solution = part("transformer").load(str(tmp_path), precision="float32")
     [given] = one_photograph
     assert max(best_ious(solution.find(given.picture), given.labels)) > 0.7
-    with pytest.raises(examiner.CannotSit, match="this picture has no colour"):
+    with pytest.raises(examiner.CannotSit, match="need colour"):
         solution.find(example().picture)
 
 
 @pytest.mark.extras
-def test_a_broken_off_training_resumes_to_the_same_network(tmp_path, monkeypatch, one_photograph):
-    monkeypatch.setattr(part("photo.learning"), "CHECKPOINT_STEPS", 2)
+def test_a_broken_off_training_resumes_to_the_same_network(tmp_path, one_photograph):
     train, seen = partial(part("trained").train, one_photograph, steps=100), []
     train(tmp_path / "straight")
 
@@ -107,11 +110,11 @@ def test_a_broken_off_training_resumes_to_the_same_network(tmp_path, monkeypatch
     with pytest.raises(InterruptedError):
         train(tmp_path / "resumed")
     train(tmp_path / "resumed")
-    assert seen == [1, 2, 3, 3, 4, 5, 6]
+    assert seen == [1, 2, 3, 4, 5, 6]
     written = (tmp_path / "resumed" / "photo.onnx").read_bytes()
     assert written == (tmp_path / "straight" / "photo.onnx").read_bytes()
     assert b".py" not in written
-    with pytest.raises(examiner.CannotSit, match="this picture has no colour"):
+    with pytest.raises(examiner.CannotSit, match="need colour"):
         part("trained").load(str(tmp_path / "resumed")).find(example().picture)
 
 

@@ -132,7 +132,8 @@ def descend(folder, stop_at=None, rate=0.1):
     guess = torch.zeros(1, requires_grad=True)
     training = fitting.Training(examples, folder, "guess", rate)
     training.cache("Reading", read)
-    training.descend({"guess": guess}, loss, fitting.Schedule(epochs=4, batch=2, rate=rate))
+    optimiser = fitting.AdamW({"guess": guess}, rate)
+    training.descend(optimiser, loss, fitting.Schedule(epochs=4, batch=2))
     return guess.item(), (work.count("read"), work.count("step"))
 
 

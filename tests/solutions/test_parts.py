@@ -1,0 +1,45 @@
+"""Which part of a solution reads which picture."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import examiner
+from examiner.solutions.parts import Parts
+from support.borrowing import from_above
+
+GREY = np.random.default_rng(0).integers(0, 256, (6, 8), np.uint8)
+DEPTH = replace(from_above(np.zeros((6, 8))), grey=GREY)
+OVERHEAD = replace(DEPTH, colour=np.dstack([GREY] * 3))
+STATION = {"position_mm": [0, -260, 450], "look_at_mm": [480, -260, 0]}
+TILTED = replace(OVERHEAD, camera=examiner.Cell(stations=[STATION]).cameras()[0])
+PICTURES = DEPTH, OVERHEAD, TILTED, examiner.Picture.of(OVERHEAD.colour), examiner.Picture.of(GREY)
+
+
+def parts(held):
+    names = ("depth", "photo", "clear")
+    return Parts(*((lambda _, name=name: name) if name in held else None for name in names))
+
+
+@pytest.mark.parametrize(
+    ("held", "readers"),
+    [
+        ("depth photo clear", "depth clear photo photo photo"),
+        ("depth photo", "depth photo photo photo photo"),
+        ("depth clear", "depth clear clear clear room"),
+        ("depth", "depth depth depth room room"),
+        ("photo", "exact photo photo photo photo"),
+    ],
+)
+def test_each_picture_goes_to_its_part_or_the_condition_to_train_with_is_named(held, readers):
+    for picture, reader in zip(PICTURES, readers.split(), strict=True):
+        if reader in held:
+            assert parts(held).find(picture) == reader
+        else:
+            with pytest.raises(examiner.CannotSit, match=f"Train with the condition {reader} too"):
+                parts(held).find(picture)
+
+
+def test_a_dropped_frame_holds_no_glass():
+    assert parts("depth").find(examiner.Picture.of(0 * GREY)) == []
