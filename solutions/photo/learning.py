@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,8 @@ from .lessons import loss_of, middles_of, views
 
 PICTURES_A_STEP = 3
 _LEAST_STEPS = 600
-_AS_A_ROBOT = 5
-"""One photograph in so many is taken again, as a robot would take it."""
+ONE_IN = 5
+"""For so many photographs, one picture as a robot would take it joins them."""
 _PARTS = ("patches", "ids", "middles")
 
 
@@ -36,12 +37,29 @@ def as_a_robot(cell: Cell, random: np.random.Generator) -> dict[str, Any]:
     return {"sensor": steep} if cell.sensor.model == "photo" else {}
 
 
-def fit(examples: Examples, folder: Path, backbone: Any, epochs: int, seed: int = 0) -> Decoder:
+def some_of(
+    examples: Examples, vary: Callable[[Cell, np.random.Generator], dict[str, Any]], count: int
+) -> list[Callable[[], Example]]:
+    """One picture each of the first so many arrangements in colour, in their varied cells."""
+    arrangements = examples.arrangements(vary, colour=True)
+
+    def draw(number: int) -> Example:
+        return (pictures := arrangements[number])[number % len(pictures)]
+
+    return [partial(draw, number) for number in range(min(count, len(arrangements)))]
+
+
+def fit(
+    examples: Examples,
+    folder: Path,
+    backbone: Any,
+    epochs: int,
+    seed: int = 0,
+    more: Sequence[Callable[[], Example]] = (),
+) -> Decoder:
     """`backbone` is like `Patches`."""
-    more = []
-    if examples.cell and (count := len(examples) // _AS_A_ROBOT):
-        again = examples[:count].arrangements(as_a_robot)
-        more = [partial(lambda n: again[n][0], n) for n in range(len(again))]
+    if examples.cell and (count := len(examples) // ONE_IN):
+        more = [*some_of(examples, as_a_robot, count), *more]
     schedule = Schedule(epochs, PICTURES_A_STEP, seed)
     training = Training(examples, folder, "photo", backbone.signature, schedule, more=more)
     training.cache("Reading the photographs", partial(lesson, backbone))

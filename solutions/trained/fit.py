@@ -57,7 +57,7 @@ def fit_all(examples: Examples, folder: Path, seed: int, steps: int) -> None:
     """Train and write each network that has pictures to learn from."""
     photographs, examples = examples.only(photographs=True), examples.only(photographs=False)
     if len(photographs):  # first, as its backbone may fail to download
-        fit_photo(photographs, folder, seed, steps)
+        fit_photo(photographs, examples, folder, seed, steps)
     for course in COURSES:
         if len(examples.arrangements(vary_cell, colour=course.in_colour)):
             checkpoint = folder / "checkpoint" / f"{course.name}.safetensors"
@@ -65,13 +65,15 @@ def fit_all(examples: Examples, folder: Path, seed: int, steps: int) -> None:
             export(network, folder / f"{course.name}.onnx")
 
 
-def fit_photo(photographs: Examples, folder: Path, seed: int, steps: int) -> None:
+def fit_photo(photographs: Examples, rest: Examples, folder: Path, seed: int, steps: int) -> None:
+    """Some of the other colour pictures join the photographs, for the cell's own view."""
     from ..photo import learning
     from .backbone import Backbone
 
     backbone = Backbone().to("cuda" if torch.cuda.is_available() else "cpu")
     epochs = max(learning.usual_epochs(photographs) * steps // STEPS, 1)
-    decoder = learning.fit(photographs, folder, backbone, epochs, seed)
+    more = learning.some_of(rest, vary_cell, len(photographs) // learning.ONE_IN)
+    decoder = learning.fit(photographs, folder, backbone, epochs, seed, more)
     export_photo(nn.Sequential(backbone, decoder).cpu().eval(), folder / "photo.onnx")
 
 
