@@ -114,6 +114,16 @@ class Examples:
         kept = [form.photographs == photographs for form in self._forms]
         return self._part([index for index in self._indices if kept[self._table_of(index)]])
 
+    def without(self, family: str) -> Self:
+        """Those of every other family.
+
+        Example:
+            >>> len(examiner.training(count=2).without("packed"))
+            12
+        """
+        kept = [key.family != family for _, key in self._tables]
+        return self._part([index for index in self._indices if kept[self._table_of(index)]])
+
     def arrangements(self, vary: Vary | None = None, *, colour: bool | None = None) -> Arrangements:
         """The examples by arrangement: a sequence of lists, each drawn when it is asked for.
 

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 FORMAT = 2
 """Of the weights. Format 1 is read too."""
-STEPS = 10_000
+STEPS = 15_500
 """Of the three networks together."""
 TRAINING_COUNT = 280
 TRAINING_CONDITIONS = ("exact", "noisy", "cluttered", "clear", "room")
 TRAINING_PHOTOGRAPHS = 900
-TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted")
+TRAINING_FAMILIES = ("ordinary", "crowded", "packed", "assorted", "service")
 
 
 def load(weights: str | None = None) -> Parts:

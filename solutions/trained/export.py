@@ -19,7 +19,7 @@ Inputs = dict[str, tuple[Tensor, dict[int, str]]]
 """Each input's name, a sample, and the names of its axes that vary."""
 
 
-def export(network: nn.Module, path: Path) -> None:
+def export(network: nn.Module, path: Path, *, in_16_bits: bool = False) -> None:
     inputs: Inputs = {
         "planes": (torch.zeros(1, PLANES, MULTIPLE, 2 * MULTIPLE), {2: "rows", 3: "columns"})
     }
@@ -29,7 +29,10 @@ def export(network: nn.Module, path: Path) -> None:
             "cells": (torch.zeros(1, 5, dtype=torch.int64), {1: "pixels"}),
             "pixels": (torch.zeros(1, 5, PIXEL_CHANNELS), {1: "pixels"}),
         }
-    path.write_bytes(_traced(network, inputs).SerializeToString())
+    model = _traced(network, inputs)
+    if in_16_bits:
+        _store_in_16_bits(model.graph)
+    path.write_bytes(model.SerializeToString())
 
 
 def export_photo(network: nn.Module, path: Path) -> None:
@@ -37,6 +40,16 @@ def export_photo(network: nn.Module, path: Path) -> None:
     model = _traced(network, {"image": (image, {0: "rows", 1: "columns"})})
     _store_in_8_bits(model.graph)
     path.write_bytes(model.SerializeToString())
+
+
+def _store_in_16_bits(graph: onnx.GraphProto) -> None:
+    """Only the file is smaller: the network still works in 32 bits."""
+    helper, single = onnx.numpy_helper, onnx.TensorProto.FLOAT
+    for weights in graph.initializer:
+        if weights.data_type == single:
+            name, values = weights.name, helper.to_array(weights)
+            weights.CopyFrom(helper.from_array(values.astype(np.float16), f"{name} 16"))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=single))
 
 
 def _store_in_8_bits(graph: onnx.GraphProto) -> None:

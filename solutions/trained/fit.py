@@ -38,9 +38,9 @@ class Course(NamedTuple):
 
 
 COURSES = (
-    Course("votes", Voter, PlanLessons, plan_loss, 3800),
+    Course("votes", Voter, PlanLessons, plan_loss, 8000),
     Course(
-        "depth", lambda: UNet((12, 16, 24, 40, 48), (0, 1, 1, 1)), DepthLessons, depth_loss, 1700
+        "depth", lambda: UNet((12, 16, 24, 40, 48), (0, 1, 1, 1)), DepthLessons, depth_loss, 3000
     ),
     Course(
         "colour",
@@ -59,10 +59,14 @@ def fit_all(examples: Examples, folder: Path, seed: int, steps: int) -> None:
     if len(photographs):  # first, as its backbone may fail to download
         fit_photo(photographs, examples, folder, seed, steps)
     for course in COURSES:
-        if len(examples.arrangements(vary_cell, colour=course.in_colour)):
+        given = examples
+        # The colour network learns service only where there is nothing else to learn.
+        if course.in_colour and len(examples.without("service").arrangements(colour=True)):
+            given = examples.without("service")
+        if len(given.arrangements(vary_cell, colour=course.in_colour)):
             checkpoint = folder / "checkpoint" / f"{course.name}.safetensors"
-            network = fit(course, examples, checkpoint, seed, max(course.steps * steps // STEPS, 1))
-            export(network, folder / f"{course.name}.onnx")
+            network = fit(course, given, checkpoint, seed, max(course.steps * steps // STEPS, 1))
+            export(network, folder / f"{course.name}.onnx", in_16_bits=course.in_colour)
 
 
 def fit_photo(photographs: Examples, rest: Examples, folder: Path, seed: int, steps: int) -> None:

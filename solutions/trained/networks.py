@@ -11,6 +11,8 @@ from .planes import PLANES
 
 _REACH = 30.0
 """A usual length of a vote, in mm or pixels, which keeps the raw outputs near 1."""
+_SLIGHT = 0.03
+"""A slight lean of a wall, in radians, and a slight height, in units of 100 mm."""
 
 
 def _layers(*widths: int) -> nn.Sequential:
@@ -72,18 +74,18 @@ class Voter(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = _convolve(PLAN_CHANNELS, 24, size=1)
-        self.middle = nn.Sequential(_convolve(24, 32, stride=2), _convolve(32, 32))
-        self.coarse = nn.Sequential(_convolve(32, 48, stride=2), *(_Residual(48) for _ in range(3)))
-        self.to_middle = nn.Sequential(_convolve(48, 4 * 32, size=1), nn.PixelShuffle(2))
-        self.merged = _convolve(32, 48)
-        self.head = _layers(24 + 48 + 2 + PIXEL_CHANNELS, 80, 64, 48, 5)
+        self.fine = _convolve(PLAN_CHANNELS + 6, 32, size=1)
+        self.middle = nn.Sequential(_convolve(32, 40, stride=2), _convolve(40, 40))
+        self.coarse = nn.Sequential(_convolve(40, 64, stride=2), *(_Residual(64) for _ in range(4)))
+        self.to_middle = nn.Sequential(_convolve(64, 4 * 40, size=1), nn.PixelShuffle(2))
+        self.merged = _convolve(40, 56)
+        self.head = _layers(32 + 56 + 2 + PIXEL_CHANNELS + 2, 96, 80, 48, 5)
 
     def forward(self, grid: Tensor, cells: Tensor, pixels: Tensor) -> Tensor:
         """(pictures, pixels, 4): the way to the axis (x, y) and the error expected, in mm, and
         the log-odds of being glass. The grid's sides must be multiples of 4.
         """
-        fine = self.fine(grid)
+        fine = self.fine(torch.cat([grid, _magnified(grid[:, 0:18:3])], 1))
         middle = self.middle(fine)
         middle = self.merged(middle + self.to_middle(self.coarse(middle)))
 
@@ -91,11 +93,20 @@ class Voter(nn.Module):
         row, column = cells // side, cells % side
         quarter = torch.stack([row % 2, column % 2], -1).to(pixels.dtype) - 0.5
         near, around = _read(fine, cells), _read(middle, row // 2 * (side // 2) + column // 2)
-        raw = self.head(torch.cat([near, around, quarter, pixels], -1))
+        own = [quarter, pixels, _magnified(pixels[..., 0:6:3])]
+        raw = self.head(torch.cat([near, around, *own], -1))
         # A wall's axis lies behind it, so one output says how far to go against the normal.
         to_axis_mm = _REACH * (raw[..., :2] - raw[..., 2:3] * pixels[..., 1:3])
         error_mm = torch.exp(raw[..., 3:4].clamp(-4, 4) + 1)
         return torch.cat([to_axis_mm, error_mm, 2 * raw[..., 4:]], -1)
+
+
+def _magnified(values: Tensor) -> Tensor:
+    """Heights and normals' z, with the small ones spread out.
+
+    Little else tells a glass's wall from a bottle's, or its thick floor from a cup's.
+    """
+    return values / (values.abs() + _SLIGHT)
 
 
 def _read(planes: Tensor, cells: Tensor) -> Tensor:

@@ -111,15 +111,16 @@ def prepare(example: Example, random: Generator) -> Lesson | None:
     odds *= 1 + 2 * meets
     to_axis_mm = axes_mm[:, owners] - points.xy_mm
     is_glass = np.float32(1) * (owners > 0)
-    # Most tables are easy. Glasses that overlap or intersect are not, nor are other objects.
-    worth = (
-        0.2 + min(meets.sum() / 300, 1) * (1 + 3 * _intersect(example)) + (is_glass.mean() < 0.9)
-    )
+    # Most tables are easy. Glasses that overlap, intersect or lie are not, nor are other objects.
+    worth = 0.2 + min(meets.sum() / 300, 1) * (1 + 3 * _intersect(example))
+    worth += (is_glass.mean() < 0.9) + any(g.get("pose") == "lying" for g in example.glasses)
     return Lesson(points, to_axis_mm, is_glass, odds.astype(np.float32), worth)
 
 
 def _intersect(example: Example) -> bool:
+    """Those of a stack do not count: they share an axis, so no vote can part them."""
     placed = [g for g in example.glasses if g.get("x_mm") is not None and g.get("width_mm")]
+    placed = [g for g in placed if not g.get("lift_mm")]
     return any(
         2 * math.hypot(a["x_mm"] - b["x_mm"], a["y_mm"] - b["y_mm"]) < a["width_mm"] + b["width_mm"]
         for a, b in combinations(placed, 2)

@@ -42,8 +42,10 @@ def vary_cell(cell: Cell, random: np.random.Generator) -> dict[str, Any]:
         changes["kinds"] = {
             name: _resized(kind.given(), random) for name, kind in cell.kinds.items()
         }
-    if random.random() < (0.25 if is_clear or cell.clutter.count[1] else 0.15):
-        changes["clutter"] = {"count": (1, 4), "kinds": ("plate", "bowl", "bottle", "cup")}
+    if random.random() < (0.25 if is_clear else 0.5 if cell.clutter.count[1] else 0.15):
+        # In depth alone a cup is much like an open glass, so it takes more of them to learn it.
+        cups = ("cup",) * (1 if is_clear else 2)
+        changes["clutter"] = {"count": (1, 4), "kinds": ("plate", "bowl", "bottle", *cups)}
     if cell.sensor.model == "noisy" and random.random() < 0.5:
         changes["sensor"] = {
             "severity": min(cell.sensor.severity * math.exp(random.uniform(-1.9, 1.1)), 10),

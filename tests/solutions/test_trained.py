@@ -27,6 +27,7 @@ from support.hard_pictures import (
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 WEIGHTS = Path(trained.__file__).with_name("weights")
+PHOTO = WEIGHTS.parents[1] / "photo"
 SAMPLES = Path(__file__).parents[1] / "samples"
 
 
@@ -55,6 +56,21 @@ def test_the_shipped_weights_under_a_condition(condition, least):
     assert card.overall.score >= least
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("condition", "least"), [("exact", 0.75), ("noisy", 0.65)])
+def test_the_shipped_weights_on_real_glassware(condition, least):
+    chosen = {"condition": condition, "family": "service", "first": 9500, "count": 10}
+    assert examiner.run(trained.load(), workers=1, locate=False, **chosen).overall.score >= least
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("model", "least"), [("exact", 0.98), ("noisy", 0.9)])
+def test_cups_are_not_taken_for_open_glasses(model, least):
+    cell = examiner.Cell(sensor={"model": model}, clutter={"count": 2, "kinds": ["cup"]})
+    chosen = {"cell": cell, "family": "ordinary", "first": 9500, "count": 8}
+    assert examiner.run(trained.load(), workers=1, locate=False, **chosen).overall.score >= least
+
+
 def test_the_shipped_weights_are_small_and_say_what_they_learnt_on():
     assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 8_000_000
     record = json.loads((WEIGHTS / "training.json").read_text())
@@ -63,6 +79,8 @@ def test_the_shipped_weights_are_small_and_say_what_they_learnt_on():
     assert {(s["family"], s["first"], s["count"]) for s in record["arrangements"]} == {
         (family, 0, trained.TRAINING_COUNT) for family in trained.TRAINING_FAMILIES
     } | {("service", 0, trained.TRAINING_PHOTOGRAPHS)}
+    # Importing this one's function would need torch.
+    assert f'"""{record["variations"].pop(1)}"""' in (PHOTO / "learning.py").read_text()
     told = (scenes.vary_cell.__doc__, scenes.vary_for_votes.__doc__)
     assert record["variations"] == [" ".join(words.split()) for words in told]
 
@@ -291,7 +309,7 @@ def test_missing_or_damaged_weights_are_refused(tmp_path):
 
 def test_weights_for_colour_alone_refuse_a_picture_without_it(tmp_path):
     shutil.copy(WEIGHTS / "colour.onnx", tmp_path)
-    with pytest.raises(ValueError, match="this picture has no colour"):
+    with pytest.raises(ValueError, match="need colour"):
         trained.load(str(tmp_path)).find(picture_of([])[0])
 
 

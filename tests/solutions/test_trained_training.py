@@ -91,22 +91,22 @@ def test_a_broken_off_training_resumes_to_the_same_weights(tmp_path, monkeypatch
     monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 2)
     monkeypatch.setattr(fit.torch.cuda, "is_available", lambda: False)  # a GPU's sums vary
     lesson, seen = examiner.training(count=1, condition=["noisy", "clear"], family="packed"), []
-    trained.train(lesson, tmp_path / "straight", steps=12)
+    trained.train(lesson, tmp_path / "straight", steps=14)
 
     def break_off(task, done, total):
         if not task.startswith("Training"):
             return
         seen.append(done)
-        if seen == [1, 2, 3, 4, 1, 2, 1, 2, 3]:
+        if seen == [1, 2, 3, 4, 5, 6, 7, 1, 2, 1, 2, 3]:
             raise InterruptedError
 
     lesson.progress = break_off
     with pytest.raises(InterruptedError):
-        trained.train(lesson, tmp_path / "resumed", steps=12)
+        trained.train(lesson, tmp_path / "resumed", steps=14)
     with pytest.raises(ValueError, match="Give the same settings"):
-        trained.train(lesson, tmp_path / "resumed", steps=12, seed=1)
-    trained.train(lesson, tmp_path / "resumed", steps=12)
-    assert seen == [1, 2, 3, 4, 1, 2, 1, 2, 3, 3, 4, 5]
+        trained.train(lesson, tmp_path / "resumed", steps=14, seed=1)
+    trained.train(lesson, tmp_path / "resumed", steps=14)
+    assert seen == [1, 2, 3, 4, 5, 6, 7, 1, 2, 1, 2, 3, 3, 4]
     for name in ("votes.onnx", "depth.onnx", "colour.onnx"):
         written = (tmp_path / "resumed" / name).read_bytes()
         assert written == (tmp_path / "straight" / name).read_bytes()
@@ -147,3 +147,9 @@ def test_the_exported_u_net_agrees_with_torch_on_a_picture_of_another_size(tmp_p
     answers = running.Network(tmp_path / "colour.onnx").read(given[0].permute(1, 2, 0).numpy())
     for answer, own in zip(answers, made(given), strict=True):
         np.testing.assert_allclose(answer, own[0].detach().numpy(), rtol=1e-3, atol=1e-3)
+
+    export.export(made, half := tmp_path / "half.onnx", in_16_bits=True)
+    assert half.stat().st_size < 0.7 * (tmp_path / "colour.onnx").stat().st_size
+    rounded = running.Network(half).read(given[0].permute(1, 2, 0).numpy())
+    for answer, exact in zip(rounded, answers, strict=True):
+        assert np.abs(answer - exact).max() < 0.005 * np.abs(exact).max()
