@@ -7,15 +7,12 @@ from examiner import CannotSit, Doubt, Picture, Report
 
 Find = Callable[[Picture], Sequence[Report | Doubt]]
 
-_OVERHEAD = 0.985
-"""The cosine of 10°."""
-
 
 class Parts:
     """Weights hold those parts that their training had pictures for.
 
-    Colour goes to `photo`, even with depth: only that part carries over to real pictures. But a
-    view from straight above goes to `clear`, which learnt the drawn clear glass of just that view.
+    Colour goes to `photo`, even with depth: only that part carries over to real pictures.
+    Weights without it may have `clear`, which learnt drawn clear glass, and needs no depth.
     """
 
     def __init__(
@@ -31,8 +28,6 @@ class Parts:
     def find(self, picture: Picture) -> Sequence[Report | Doubt]:
         if picture.colour is None and picture.has_depth:
             find, lacks, remedy = self._depth, "colour", "exact"
-        elif picture.colour is not None and self._clear and _is_overhead(picture):
-            return self._clear(picture)
         elif not picture.has_depth and picture.grey.min() == picture.grey.max():
             return []  # as when a depth camera drops a frame
         else:
@@ -45,7 +40,3 @@ class Parts:
                 f"Train with the condition {remedy} too, or use the shipped weights."
             )
         return find(picture)
-
-
-def _is_overhead(picture: Picture) -> bool:
-    return bool(picture.camera.pose[2, 2] < -_OVERHEAD)

@@ -23,6 +23,10 @@ _SURE = 0.8
 _SOLID = 0.8
 """Depth shows less than this share of a clear glass standing above the table."""
 _PATCHES, _CLOSE_LOOKS = 1600, 12
+_OVERHEAD = 0.985
+"""The cosine of 10°."""
+_AGREED = 0.5
+"""The IoU of all that two networks take for glass. Under `clear` from 9000 it is always more."""
 
 
 def parts_in(folder: Path) -> Parts:
@@ -33,12 +37,13 @@ def parts_in(folder: Path) -> Parts:
         second = Network(folder / ("glass.onnx" if votes.format == 1 else "depth.onnx"))
         depth = partial(_opaque, votes, second)
 
-    def in_colour(name: str, find: Callable[[Picture, Network], list[Report]]) -> Find | None:
-        if name not in held:
-            return None
-        return partial(_clear_and_opaque, find, Network(folder / f"{name}.onnx"), depth)
-
-    return Parts(depth, in_colour("photo", _in_photograph), in_colour("colour", find_clear))
+    clear = (
+        partial(find_clear, network=Network(folder / "colour.onnx")) if "colour" in held else None
+    )
+    photo = partial(_in_photograph, Network(folder / "photo.onnx")) if "photo" in held else None
+    colour = partial(_from_either, photo, clear) if photo and clear else photo or clear
+    both = partial(_clear_and_opaque, colour, depth) if colour and depth else colour
+    return Parts(depth, both if photo else None, both)
 
 
 def _opaque(votes: Network, second: Network, picture: Picture) -> list[Report]:
@@ -46,7 +51,7 @@ def _opaque(votes: Network, second: Network, picture: Picture) -> list[Report]:
     return (find_in_format_1 if votes.format == 1 else find_opaque)(picture, votes, second)
 
 
-def _in_photograph(picture: Picture, network: Network) -> list[Report]:
+def _in_photograph(network: Network, picture: Picture) -> list[Report]:
     def look(image: Colour) -> tuple[Floats, Floats]:
         odds, qualities = network.run(image=image)
         return odds, qualities
@@ -55,15 +60,20 @@ def _in_photograph(picture: Picture, network: Network) -> list[Report]:
     return reports_of(guesses, picture.grey.shape)
 
 
-def _clear_and_opaque(
-    find: Callable[[Picture, Network], list[Report]],
-    network: Network,
-    opaque: Find | None,
-    picture: Picture,
-) -> list[Report]:
+def _from_either(photo: Find, clear: Find, picture: Picture) -> list[Report]:
+    """From straight above `clear` is the sharper, but a real picture may lead it far astray."""
+    seen = photo(picture)
+    if picture.colour is None or picture.camera.pose[2, 2] > -_OVERHEAD:
+        return seen
+    sharp = clear(picture)
+    one, other = (np.any([each.mask for each in reports], axis=0) for reports in (seen, sharp))
+    return sharp if (one & other).sum() >= _AGREED * (one | other).sum() else seen
+
+
+def _clear_and_opaque(in_colour: Find, opaque: Find, picture: Picture) -> list[Report]:
     """A colour camera may see opaque glasses too. Where depth shows one whole, it is believed."""
-    clear = find(picture, network)
-    if not (opaque and picture.has_depth and picture.has_pose):
+    clear = in_colour(picture)
+    if not (picture.has_depth and picture.has_pose):
         return clear
     standing = raised(find_table(picture))
     solid = [each for each in opaque(picture) if _is_solid(each, standing)]
