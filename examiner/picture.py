@@ -104,7 +104,7 @@ class Picture:
         """A picture of your own frame. Its glasses' kind is unknown.
 
         Args:
-            image: uint8, grey or RGB, with no lens distortion.
+            image: uint8, grey or RGB, with no lens distortion. Three equal channels are grey.
             camera: its intrinsics and pose. A photograph needs none; `locate` and depth do.
             depth_mm: aligned to the image, of any number type. 0 and NaN are no reading.
 
@@ -132,7 +132,7 @@ class Picture:
         if not isinstance(camera, Camera):
             raise Refusal("Give the image, then an examiner.Camera, then any depth.")
         sizes = standard_cell().sizes("unknown")
-        return Observation.of(depth, image).picture(camera, 1, "unknown", sizes)
+        return Observation.of(depth, grey_or_rgb(image)).picture(camera, 1, "unknown", sizes)
 
     @property
     def has_depth(self) -> bool:
@@ -209,3 +209,9 @@ def _rays(matrix: tuple[float, ...], pose: tuple[float, ...], shape: tuple[int, 
         planes[axis] = a * columns + b * rows + c
     planes.flags.writeable = False
     return planes.transpose(0, 2, 1)
+
+
+def grey_or_rgb(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """With one channel if all three are equal, as when `cv2.imread` opens a grey picture."""
+    is_grey = pixels.ndim == 3 and all((pixels[..., n] == pixels[..., 0]).all() for n in (1, 2))
+    return pixels[..., 0] if is_grey else pixels

@@ -14,7 +14,7 @@ from PIL.ImageFile import ImageFile
 
 from examiner.answers import Shape
 from examiner.errors import Refusal, reading
-from examiner.picture import Floats
+from examiner.picture import Floats, grey_or_rgb
 from examiner.returned import wrong_shape
 from examiner.settings import read_bytes
 
@@ -109,8 +109,7 @@ def read_picture(data: bytes, shape: Shape | None, brightest: float = 0) -> NDAr
     with opened(data, shape) as image:
         deep = deep_values(image, data)
         pixels = np.asarray(image.convert("RGB")) if deep is None else _in_8_bits(deep, brightest)
-    is_grey = pixels.ndim == 3 and all((pixels[..., n] == pixels[..., 0]).all() for n in (1, 2))
-    return pixels[..., 0] if is_grey else pixels
+    return grey_or_rgb(pixels)
 
 
 def deep_values(image: ImageFile, data: bytes) -> NDArray[Any] | None:

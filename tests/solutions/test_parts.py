@@ -13,7 +13,7 @@ from support.borrowing import from_above
 
 GREY = np.random.default_rng(0).integers(0, 256, (6, 8), np.uint8)
 DEPTH = replace(from_above(np.zeros((6, 8))), grey=GREY)
-OVERHEAD = replace(DEPTH, colour=np.dstack([GREY] * 3))
+OVERHEAD = replace(DEPTH, colour=np.dstack([GREY, GREY, 255 - GREY]))
 STATION = {"position_mm": [0, -260, 450], "look_at_mm": [480, -260, 0]}
 TILTED = replace(OVERHEAD, camera=examiner.Cell(stations=[STATION]).cameras()[0])
 PICTURES = DEPTH, OVERHEAD, TILTED, examiner.Picture.of(OVERHEAD.colour), examiner.Picture.of(GREY)
@@ -52,6 +52,11 @@ def test_trained_believes_its_network_for_clear_glass_from_above_if_the_other_ag
     find = partial(finder._from_either, lambda _: seen, lambda _: sharp)
     assert find(OVERHEAD) is (sharp if believed else seen)
     assert find(TILTED) is seen
+
+
+def test_grey_in_three_channels_is_read_by_its_depth():
+    picture = examiner.Picture.of(np.dstack([GREY] * 3), DEPTH.camera, DEPTH.depth_mm)
+    assert parts("depth photo").find(picture) == "depth"
 
 
 def test_a_dropped_frame_holds_no_glass():
