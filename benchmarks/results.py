@@ -54,9 +54,10 @@ def opened(folder: Path, contract: Contract) -> Runs:
     return runs
 
 
-def as_markdown(*folders: Path) -> dict[str, str]:
+def as_markdown(*folders: Path, without: str = "") -> dict[str, str]:
     """Of all the runs in the folders: a table for each figure, and what must be read with them."""
     runs = sorted(card.parent for each in folders for card in each.glob("**/scorecard.json"))
+    runs = [run for run in runs if run.name != without]
     grids = table_grids(make_table(entrants_of(runs_in(runs))), {})
     said = " ".join(grids.pop("remarks").remarks[:-1])  # the last is the key
     made = {name: grid.markdown().splitlines() for name, grid in grids.items()}
@@ -152,7 +153,8 @@ def asserted() -> str:
 
 def tables(folder: Path) -> dict[str, str]:
     six = as_markdown(folder / "six")
-    proof = as_markdown(folder / "six", folder / "real", folder / "older")
+    # rules cannot sit a photograph, real or drawn, which would make the two seem more alike.
+    proof = as_markdown(folder / "six", folder / "real", folder / "older", without="rules")
     plain = opened(folder / "standard", Contract())
     return {
         **{f"six-{name}": six[name] for name in ("score", "placed", "remarks")},

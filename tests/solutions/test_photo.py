@@ -97,7 +97,7 @@ def test_a_short_training_learns_its_photograph(tmp_path, monkeypatch, one_photo
 
 @pytest.mark.extras
 def test_a_broken_off_training_resumes_to_the_same_network(tmp_path, one_photograph):
-    train, seen = partial(part("trained").train, one_photograph, steps=100), []
+    train, seen = partial(part("trained").train, one_photograph, steps=155), []
     train(tmp_path / "straight")
 
     def break_off(task, done, total):

@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,7 +39,10 @@ def test_the_shipped_decoder_parts_crowded_glasses():
 
 
 @pytest.mark.extras
-def test_the_shipped_decoder_finds_clear_glasses_in_a_large_picture():
+def test_the_shipped_decoder_finds_clear_glasses_in_a_large_picture(tmp_path):
+    """By itself, as in weights that saw no photographs: otherwise it is given no colour."""
+    shutil.copy(Path(shipped("transformer"), "decoder.safetensors"), tmp_path)
+    solution = part("transformer").load(str(tmp_path), precision="float32")
     given = examiner.training(family="ordinary", arrangement=9001, condition="clear")[1]
     small = given.picture
 
@@ -48,7 +53,7 @@ def test_the_shipped_decoder_finds_clear_glasses_in_a_large_picture():
     planes = {name: doubled(getattr(small, name)) for name in ("grey", "depth_mm", "colour")}
     large = replace(small, camera=replace(small.camera, matrix=matrix), **planes)
     labels = [examiner.Report(doubled(label.mask)) for label in given.labels]
-    assert min(best_ious(loaded("transformer").find(large), labels)) > 0.7
+    assert min(best_ious(solution.find(large), labels)) > 0.7
 
 
 @pytest.mark.extras
